@@ -1,0 +1,66 @@
+/** The `code` of a problem reply from the service. */
+export type ServiceCode =
+  | "invalid_request"
+  | "unauthorized"
+  | "key_required"
+  | "not_found"
+  | "method_not_allowed"
+  | "no_free_pair"
+  | "rate_limited"
+  | "misconfigured"
+  | "layout_changed"
+  | "time_exhausted"
+  | "internal"
+  | "clock_moved_backwards"
+  | "pair_unavailable"
+  | "no_lease_available";
+
+export type ClientCode =
+  "not_ready" | "lease_expired" | "lease_exhausted" | "network" | "timeout" | "bad_reply";
+
+export type ErrorCode = ServiceCode | ClientCode;
+
+/** The one error that the service, the client and the id functions throw. Branch on `code`. */
+export class SnowflakeError extends Error {
+  override readonly name = "SnowflakeError";
+  declare readonly code: ErrorCode;
+  /** How long the service asked the caller to stay away, if it did. */
+  declare readonly retryAfterMs: number | undefined;
+
+  constructor(code: ErrorCode, message: string, options?: { retryAfterMs?: number; cause?: unknown }) {
+    super(message, options);
+    this.code = code;
+    this.retryAfterMs = options?.retryAfterMs;
+  }
+}
+
+export function invalid(message: string): SnowflakeError {
+  return new SnowflakeError("invalid_request", message);
+}
+
+/** Refuses `value`, saying what `field` must be. */
+export function mustBe(field: string, valid: string, value: unknown): SnowflakeError {
+  return invalid(`${field} must be ${valid}, not ${quote(value)}`);
+}
+
+/** A caller's value as short, escaped text, safe in any message. */
+export function quote(value: unknown): string {
+  if (typeof value === "string") return JSON.stringify(value.length > 40 ? `${value.slice(0, 40)}…` : value);
+  return Object(value) === value ? "an object" : String(value).slice(0, 40);
+}
+
+export function isWhole(value: unknown, min: number, max: number): value is number {
+  return Number.isInteger(value) && (value as number) >= min && (value as number) <= max;
+}
+
+export function checkWhole(field: string, value: unknown, min: number, max: number): number {
+  if (isWhole(value, min, max)) return value;
+  throw mustBe(field, `a whole number from ${min} to ${max}`, value);
+}
+
+/** The entry of `table` that `name` stands for, whatever its case and surrounding spaces. */
+export function choose<T>(field: string, table: Record<string, T>, name: unknown): T {
+  const key = typeof name === "string" ? name.trim().toLowerCase() : "";
+  if (Object.hasOwn(table, key)) return table[key] as T;
+  throw mustBe(field, `one of ${Object.keys(table).join(", ")}`, name);
+}

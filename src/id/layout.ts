@@ -1,0 +1,59 @@
+import { mustBe } from "./error.ts";
+
+/** How an id is cut up. `bits` is `time,datacenter,worker,sequence`; `epoch` is Unix ms. */
+export interface Layout {
+  readonly epoch: number;
+  readonly bits: string;
+}
+
+export interface Pair {
+  readonly datacenter: number;
+  readonly worker: number;
+}
+
+/** A layout, checked and worked out. */
+export interface Shape extends Layout {
+  readonly totalBits: number;
+  /** The bits below the time. */
+  readonly lowBits: number;
+  readonly datacenters: number;
+  readonly workers: number;
+  readonly sequences: number;
+  /** The first Unix ms that the time field cannot hold. */
+  readonly endsAt: number;
+}
+
+export const DEFAULT_LAYOUT: Layout = { epoch: 1288834974657, bits: "41,5,5,12" };
+
+/** Keeps the time, and the three fields below it taken together, exact as numbers. */
+const MAX_PART_BITS = 52;
+
+export function shapeOf({ epoch, bits }: Layout): Shape {
+  const match = /^\s*(\d\d?)\s*,\s*(\d\d?)\s*,\s*(\d\d?)\s*,\s*(\d\d?)\s*(?:,\s*)?$/.exec(bits);
+  const widths = match?.slice(1).map(Number) ?? [];
+  const [time = 0, datacenter = 0, worker = 0, sequence = 0] = widths;
+  const lowBits = datacenter + worker + sequence;
+  if (time < 1 || time > MAX_PART_BITS || lowBits > MAX_PART_BITS || time + lowBits > 64) {
+    throw mustBe(
+      "bits",
+      "time,datacenter,worker,sequence, like 41,5,5,12: 1 to 52 of time, at most 52 others, 64 in all",
+      bits,
+    );
+  }
+  return {
+    epoch,
+    bits: widths.join(),
+    totalBits: time + lowBits,
+    lowBits,
+    datacenters: 2 ** datacenter,
+    workers: 2 ** worker,
+    sequences: 2 ** sequence,
+    endsAt: epoch + 2 ** time,
+  };
+}
+
+/** Puts fields that are known to be in range together. */
+export function pack(shape: Shape, time: number, pair: Pair, sequence: number): bigint {
+  const low = (pair.datacenter * shape.workers + pair.worker) * shape.sequences + sequence;
+  return (BigInt(time - shape.epoch) << BigInt(shape.lowBits)) | BigInt(low);
+}

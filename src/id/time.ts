@@ -1,0 +1,90 @@
+import { invalid, isWhole, mustBe, quote } from "./error.ts";
+
+/** Unix ms, a `Date`, or ISO 8601: a date (UTC), or a date and time with an offset. */
+export type Time = number | string | Date;
+
+const DAY_MS = 86_400_000;
+/** As ms these are 1973 and 5138. A number outside them was meant in another unit. */
+const LEAST_MS = 1e11;
+const MOST_MS = 1e14;
+
+// A space stands in for the offset's plus sign, which is what a query string makes of it.
+const ISO_8601 =
+  /^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:(?:T| +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: *(Z|UTC|GMT)|(?: *([+-])| +)(\d\d)(?::?(\d\d))?)?)?$/i;
+
+/** Reads a time as Unix ms. A date with no time is that day's first ms, or with `"end"` its last. */
+export function parseTime(field: string, value: unknown, edge: "start" | "end" = "start"): number {
+  if (typeof value === "number") return checkUnixMs(field, value);
+  if (value instanceof Date && !Number.isNaN(value.getTime())) return value.getTime();
+  const text = typeof value === "string" && value.length <= 100 ? value.trim() : "";
+  if (/^\d+$/.test(text)) return checkUnixMs(field, Number(text));
+
+  const match = ISO_8601.exec(text);
+  if (!match) throw mustBe(field, "Unix ms or ISO 8601, like 2024-05-31 or 2024-05-31T12:00:00Z", value);
+  const [
+    ,
+    year,
+    month,
+    day,
+    hour,
+    minute = 0,
+    second = 0,
+    fraction = "",
+    utc,
+    sign,
+    zoneHour,
+    zoneMinute = 0,
+  ] = match;
+  if (hour && !utc && !zoneHour) {
+    throw invalid(
+      `${field} ${quote(value)} has no offset, so it could be any zone's time: add Z, or one like +02:00`,
+    );
+  }
+
+  const midnight = new Date(0);
+  midnight.setUTCFullYear(Number(year), Number(month) - 1, Number(day));
+  const timeMs = clockMs(hour ?? 0, minute, second) + Number(fraction.slice(0, 3).padEnd(3, "0"));
+  const offsetMs = clockMs(zoneHour ?? 0, zoneMinute, 0) * (sign === "-" ? -1 : 1);
+  if (midnight.getUTCMonth() !== Number(month) - 1 || Number.isNaN(timeMs + offsetMs)) {
+    throw mustBe(field, "a date and time that exist", value);
+  }
+  return midnight.getTime() + (!hour && edge === "end" ? DAY_MS - 1 : timeMs - offsetMs);
+}
+
+function checkUnixMs(field: string, value: number): number {
+  if (value === 0 || isWhole(value, LEAST_MS, MOST_MS)) return value;
+  if (value > 0 && value < LEAST_MS) {
+    throw invalid(`${field} ${value} looks like seconds: give Unix ms, or a date like 2024-05-31`);
+  }
+  throw mustBe(field, `whole Unix ms up to ${MOST_MS} (not micro- or nanoseconds)`, value);
+}
+
+/** NaN for a reading that no clock shows. */
+function clockMs(hour: string | number, minute: string | number, second: string | number): number {
+  if (Number(hour) > 23 || Number(minute) > 59 || Number(second) > 59) return Number.NaN;
+  return ((Number(hour) * 60 + Number(minute)) * 60 + Number(second)) * 1000;
+}
+
+const calendar = /* @__PURE__ */ new Date(0);
+
+/** The character code of the decimal digit of `value` at `place` (1, 10, 100...). */
+const digit = (value: number, place: number): number => 48 + (((value / place) | 0) % 10);
+
+/** `Date.prototype.toISOString`, which alone would take several times as long as the rest of `decode`. */
+export function formatTime(unixMs: number): string {
+  calendar.setTime(unixMs);
+  const year = calendar.getUTCFullYear();
+  if (year < 0 || year > 9999) return calendar.toISOString();
+  const month = calendar.getUTCMonth() + 1;
+  const day = calendar.getUTCDate();
+  const ms = (unixMs - Math.floor(unixMs / DAY_MS) * DAY_MS) | 0;
+  const hour = (ms / 3_600_000) | 0;
+  const minute = ((ms / 60_000) | 0) % 60;
+  const second = ((ms / 1000) | 0) % 60;
+  // biome-ignore format: one line for the date, one for the time, one for the fraction
+  return String.fromCharCode(
+    digit(year, 1000), digit(year, 100), digit(year, 10), digit(year, 1), 45, digit(month, 10), digit(month, 1), 45, digit(day, 10), digit(day, 1),
+    84, digit(hour, 10), digit(hour, 1), 58, digit(minute, 10), digit(minute, 1), 58, digit(second, 10), digit(second, 1),
+    46, digit(ms, 100), digit(ms, 10), digit(ms, 1), 90,
+  );
+}
