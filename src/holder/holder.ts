@@ -1,0 +1,154 @@
+import type { Lease } from "../core/lease.ts";
+import { Minter } from "../core/minter.ts";
+import { MAX_LEAD_MS } from "../core/pace.ts";
+import { SnowflakeError } from "../id/error.ts";
+import type { Issued } from "../id/run.ts";
+import { createClock } from "./clock.ts";
+import type { Deadline } from "./deadline.ts";
+import { Holding } from "./holding.ts";
+import { backoffMs, mayPass } from "./retry.ts";
+import { inWorkers, type WaitUntil } from "./runtime.ts";
+import { WaitingRoom } from "./waiting.ts";
+
+export interface Widths {
+  readonly least: number;
+  readonly most: number;
+}
+
+/** One try for a lease. It ends in bounded time, and rejects only with a `SnowflakeError`. */
+export type AskLease = (width: number) => Promise<Lease>;
+
+/** What the request at hand lends the holder, which itself outlives requests. */
+export interface Lender {
+  readonly ask: AskLease;
+  readonly waitUntil?: WaitUntil | undefined;
+}
+
+/** In Workers a renewal may vanish with its request, so after this long another may start. */
+const RENEWAL_MARK_MS = 1000;
+
+/** The most that a slow reply, or a sleep during one, may backdate a lease's ids. */
+const MAX_LAG_MS = 1000;
+
+/** Keeps a lease live and wide enough, and mints from it. It renews only when called, and sets no timer. */
+export class Holder {
+  readonly #widths: Widths;
+  readonly #clock = createClock();
+  readonly #room = new WaitingRoom();
+  #minter: Minter | undefined;
+  #holding: Holding | undefined;
+  #widest: number;
+  /** No renewal starts before this reading: one is under way, or the last one failed. */
+  #quietUntil = 0;
+  /** When the wait after a failure ends; 0 if there is none. */
+  #retryAt = 0;
+  /** The last renewal's error, if it failed. */
+  #failure: { error: SnowflakeError; inRow: number } | undefined;
+  #failures = 0;
+
+  constructor(widths: Widths) {
+    this.#widths = widths;
+    this.#widest = widths.most;
+  }
+
+  get lease(): Lease | undefined {
+    return this.#holding?.lease;
+  }
+
+  get failure(): SnowflakeError | undefined {
+    return this.#failure?.error;
+  }
+
+  get isLive(): boolean {
+    return !!this.#holding && this.#holding.timeAt(this.#clock()) < this.#holding.lease.until;
+  }
+
+  /** `count` ids dated now, if the lease has them within `maxLeadMs`. Starts a renewal if one is due. */
+  take(count: number, lender: Lender, maxLeadMs = MAX_LEAD_MS): Issued | undefined {
+    const reading = this.#clock();
+    const issued = this.#holding?.take(count, this.#holding.timeAt(reading), maxLeadMs);
+    this.renewIfDue(lender, reading);
+    return issued;
+  }
+
+  /** The next id that the last lease has left, however long ago that lease ended. */
+  takeBackdated(): Issued | undefined {
+    return this.#minter && this.#holding?.take(1, this.#minter.position, Infinity);
+  }
+
+  /** Waits for `look` to succeed, renewing meanwhile. With no live lease, gives up after `attempts` failures. */
+  async when<T>(
+    look: () => T | false | undefined,
+    lender: Lender,
+    deadline: Deadline,
+    attempts: number,
+  ): Promise<T> {
+    const failuresBefore = this.#failures;
+    const found = await this.#room.until(deadline, () => {
+      const found = look();
+      const error = this.failure;
+      if (!found && error && !this.isLive) {
+        const tries = this.#failures - failuresBefore;
+        if (
+          tries >= (mayPass(error) ? attempts : 1) ||
+          this.#retryAt > this.#clock() + Math.max(0, deadline.leftMs)
+        )
+          throw error;
+      }
+      this.renewIfDue(lender);
+      return found;
+    });
+    if (found) return found;
+    throw this.isLive
+      ? exhausted(this.failure)
+      : new SnowflakeError("timeout", "no lease came in time", { cause: this.failure });
+  }
+
+  renewIfDue(lender: Lender, reading = this.#clock()): void {
+    if (reading < this.#quietUntil) return;
+    const width = this.#holding?.wantedWidth(reading, this.#widest) ?? 1;
+    if (!width) return;
+    const renewal = this.#renew(lender.ask, Math.max(width, this.#widths.least), reading);
+    lender.waitUntil?.(renewal);
+  }
+
+  async #renew(ask: AskLease, width: number, askedAt: number): Promise<void> {
+    this.#quietUntil = askedAt + (inWorkers() ? RENEWAL_MARK_MS : Infinity);
+    this.#retryAt = 0;
+    try {
+      this.#adopt(await ask(width), Math.min(this.#clock(), askedAt + MAX_LAG_MS));
+      this.#failure = undefined;
+    } catch (error) {
+      this.#fail(error as SnowflakeError, width);
+    }
+    this.#quietUntil = this.#retryAt;
+    this.#room.wake();
+  }
+
+  #adopt(lease: Lease, grantedAt: number): void {
+    if (this.#minter?.moveTo(lease) === false) throw exhausted();
+    this.#minter ??= new Minter(lease);
+    // Each window has a new lane, so a width that was refused is worth asking for again.
+    if (lease.until !== this.lease?.until) this.#widest = this.#widths.most;
+    this.#holding = new Holding(lease, this.#minter, grantedAt);
+  }
+
+  #fail(error: SnowflakeError, width: number): void {
+    const { least } = this.#widths;
+    if (width > least && (error.code === "no_lease_available" || error.code === "key_required")) {
+      this.#widest = Math.max(least, width >> 3);
+      return;
+    }
+    this.#failures++;
+    this.#failure = { error, inRow: (this.#failure?.inRow ?? 0) + 1 };
+    this.#retryAt = this.#clock() + backoffMs(this.#failure.inRow, error.retryAfterMs);
+  }
+}
+
+export function exhausted(cause?: unknown): SnowflakeError {
+  return new SnowflakeError(
+    "lease_exhausted",
+    "the lease is used up: mint more slowly, or set a larger width",
+    { cause },
+  );
+}

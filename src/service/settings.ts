@@ -1,0 +1,142 @@
+import { CLOCK_POLICIES, type ClockPolicy } from "../core/terms.ts";
+import { choose, invalid, mustBe, quote, SnowflakeError } from "../id/error.ts";
+import { parseEpoch } from "../id/known-layouts.ts";
+import { DEFAULT_LAYOUT, type Shape, shapeOf } from "../id/layout.ts";
+import { decode } from "../id/parts.ts";
+import { formatTime } from "../id/time.ts";
+import { Datacenters } from "./datacenters.ts";
+import type { Env } from "./env.ts";
+
+export interface Settings {
+  readonly shape: Shape;
+  readonly policy: ClockPolicy;
+  readonly datacenters: Datacenters;
+  /** No id may be dated before this. */
+  readonly notBefore: number;
+  readonly apiKeys: string[];
+  readonly adminKeys: string[];
+  readonly allowAnonymous: boolean;
+  readonly origins: "*" | string[];
+}
+
+const PREFIX = "SNOWFLAKE_";
+const MAX_DATACENTERS = 2 ** 16;
+const POLICIES = Object.fromEntries(CLOCK_POLICIES.map((policy) => [policy, policy]));
+
+/** Checks every setting, or throws `misconfigured` naming the first that is wrong. */
+export function readSettings(env: Env): Settings {
+  const read = <T>(name: string, fallback: T, parse: (text: string, raw: unknown) => T): T => {
+    const raw: unknown = env[(PREFIX + name) as keyof Env];
+    try {
+      checkSpelling(env, PREFIX + name);
+      if (raw === undefined) return fallback;
+      if (typeof raw === "object")
+        throw invalid("it must be a string, a number or a boolean. Write a list as one string, with commas");
+      const text = String(raw).trim();
+      if (!text) throw invalid("it is empty. Give it a value, or remove it");
+      return parse(text, raw);
+    } catch (error) {
+      throw misconfigured(name, (error as Error).message);
+    }
+  };
+
+  for (const binding of ["SEQUENCER", "REGISTRY"] as const) {
+    if (!env[`${PREFIX}${binding}`]) throw misconfigured(binding, "this Durable Object binding is missing");
+  }
+  const epoch = read("EPOCH", DEFAULT_LAYOUT.epoch, parseEpoch);
+  const shape = read("BITS", shapeOf({ ...DEFAULT_LAYOUT, epoch }), (bits) => parseShape(epoch, bits));
+  const datacenters = read(
+    "DATACENTERS",
+    new Datacenters(shape),
+    (text) => new Datacenters(shape, listOf(text)),
+  );
+  return {
+    shape,
+    datacenters,
+    policy: read<ClockPolicy>("CLOCK_POLICY", "hold", (text) => {
+      const policy = choose("it", POLICIES, text);
+      if (policy === "standby") datacenters.checkStandbys();
+      return policy;
+    }),
+    notBefore: read("IDS_ABOVE", epoch, (_, raw) => decode(raw as string, shape).timestamp + 1),
+    apiKeys: read("API_KEYS", [], parseKeys),
+    adminKeys: read("ADMIN_KEYS", [], parseKeys),
+    allowAnonymous: read("ALLOW_ANONYMOUS", false, (text) =>
+      choose("it", { true: true, false: false }, text),
+    ),
+    origins: read("ALLOWED_ORIGINS", "*", parseOrigins),
+  };
+}
+
+/** Throws while the clock is too early for any id to be allowed. */
+export function checkFloor({ notBefore, shape }: Settings): void {
+  const waitMs = notBefore - Date.now();
+  if (waitMs <= 0) return;
+  if (notBefore === shape.epoch) throw misconfigured("EPOCH", `the clock is ${waitMs} ms before the epoch`);
+  throw misconfigured(
+    "IDS_ABOVE",
+    `ids pass it in ${Math.ceil(waitMs / 1000)} s, at ${formatTime(notBefore)}. If that is far off, ${PREFIX}EPOCH may be wrong`,
+  );
+}
+
+function misconfigured(name: string, cause: string): SnowflakeError {
+  return new SnowflakeError("misconfigured", `${PREFIX}${name}: ${cause}`);
+}
+
+/** `SNOWFLAKE_API_KEY` would otherwise leave the service open, and nobody the wiser. */
+function checkSpelling(env: Env, name: string): void {
+  const gist = (key: string): string => key.toUpperCase().replace(/[^A-Z]|S$/g, "");
+  const typo = Object.keys(env).find((key) => key !== name && gist(key) === gist(name));
+  if (typo && !(name in env)) throw invalid(`${quote(typo)} is set, which looks like a misspelling of it`);
+}
+
+function listOf(text: string): string[] {
+  const items = text
+    .split(",")
+    .map((item) => item.trim())
+    .filter(Boolean);
+  if (items.length === 0) throw invalid("it is an empty list. Give it a value, or remove it");
+  return items;
+}
+
+function parseShape(epoch: number, bits: string): Shape {
+  const shape = shapeOf({ epoch, bits });
+  if (shape.totalBits > 63)
+    throw mustBe("bits", "at most 63 in all, so that ids fit a signed 64-bit column", bits);
+  if (shape.datacenters > MAX_DATACENTERS) throw mustBe("bits", "at most 16 for the datacenter", bits);
+  return shape;
+}
+
+function parseKeys(text: string): string[] {
+  const keys = listOf(text);
+  // The message must not quote the key.
+  const bad = keys.findIndex((key) => !/^[\w.~+/-]+=*$/.test(key));
+  if (bad < 0) return keys;
+  throw invalid(
+    `key ${bad + 1} cannot be a bearer token. Use letters, digits and . _ ~ + / -, with commas between keys`,
+  );
+}
+
+function parseOrigins(text: string): "*" | string[] {
+  const origins = listOf(text);
+  if (origins.includes("*")) return "*";
+  return origins.map((origin) => {
+    const url = URL.canParse(origin) ? new URL(origin) : undefined;
+    if (
+      !url?.host ||
+      origin.includes("*") ||
+      url.username ||
+      url.pathname.length > 1 ||
+      url.search ||
+      url.hash
+    ) {
+      throw mustBe(
+        "each origin",
+        "a scheme and a host with no path or wildcard, like https://app.example.com",
+        origin,
+      );
+    }
+    // Not `url.origin`, which is "null" for the schemes of app shells and browser extensions.
+    return `${url.protocol}//${url.host}`;
+  });
+}
