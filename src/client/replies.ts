@@ -1,0 +1,48 @@
+import type { Lease } from "../core/lease.ts";
+import type { Notation } from "../id/encoding.ts";
+import { isWhole } from "../id/error.ts";
+import { type Layout, type Pair, type Shape, shapeOf } from "../id/layout.ts";
+import { badReply } from "./transport.ts";
+
+// A captive portal, a proxy or a wrong URL can answer 200 too. Nothing it says may become an id.
+
+export function checkIds(reply: unknown, count: number, { digits, length }: Notation): string[] {
+  const spelling = new RegExp(`^[${digits}]{${length > 1 ? length : "1,19"}}$`);
+  if (
+    Array.isArray(reply) &&
+    reply.length === count &&
+    reply.every((id) => typeof id === "string" && spelling.test(id))
+  )
+    return reply;
+  throw badReply("no ids");
+}
+
+export function checkLayout(reply: unknown): Shape {
+  try {
+    if (isWhole((reply as Layout).epoch, 0, Infinity)) return shapeOf(reply as Layout);
+  } catch {}
+  throw badReply("no layout");
+}
+
+export function checkPair(
+  reply: unknown,
+  { datacenters, workers } = { datacenters: Infinity, workers: Infinity },
+): Pair {
+  const { datacenter, worker } = Object(reply);
+  if (isWhole(datacenter, 0, datacenters - 1) && isWhole(worker, 0, workers - 1))
+    return { datacenter, worker };
+  throw badReply("no pair");
+}
+
+export function checkLease(reply: unknown): Lease {
+  const shape = checkLayout(reply);
+  const { from, until, firstSequence, width } = reply as Lease;
+  checkPair(reply, shape);
+  const fits =
+    isWhole(from, shape.epoch, until - 1) &&
+    isWhole(until, from, shape.endsAt) &&
+    isWhole(firstSequence, 0, Infinity) &&
+    isWhole(width, 1, shape.sequences - firstSequence);
+  if (fits) return reply as Lease;
+  throw badReply("no lease");
+}

@@ -1,0 +1,85 @@
+import type { Deadline } from "../holder/deadline.ts";
+import { type ErrorCode, SnowflakeError } from "../id/error.ts";
+import type { Binding, ClientOptions } from "./types.ts";
+
+type Fields = Record<string, string | number | undefined>;
+
+/** One try at each of the service's calls. The results are unchecked; errors are `SnowflakeError`s. */
+export interface Transport {
+  ids(count: number, fields: Fields, deadline: Deadline): Promise<unknown>;
+  lease(fields: Fields, deadline: Deadline): Promise<unknown>;
+  node(name: string, deadline: Deadline): Promise<unknown>;
+  layout(deadline: Deadline): Promise<unknown>;
+}
+
+export function timedOut(): SnowflakeError {
+  return new SnowflakeError("timeout", "no answer in time");
+}
+
+export function badReply(what: string): SnowflakeError {
+  return new SnowflakeError("bad_reply", `the reply is cut short or not from snowflake-edge: ${what}`);
+}
+
+function coded(cause: unknown): SnowflakeError {
+  return cause instanceof SnowflakeError ? cause : new SnowflakeError("network", `${cause}`, { cause });
+}
+
+export function httpTransport(options: ClientOptions): Transport {
+  const base = `${options.url}`.trim().replace(/\/+$/, "");
+
+  async function exchange(url: string, method: string, signal: AbortSignal): Promise<unknown> {
+    const headers = new Headers(options.headers);
+    if (options.apiKey) headers.set("Authorization", `Bearer ${options.apiKey.trim()}`);
+    const reply = await (options.fetch ?? fetch)(url, { method, headers, signal });
+    const body = (await reply.json().catch(() => null)) as { code?: unknown; detail?: unknown } | null;
+    if (reply.ok && body) return body;
+    const isOurs = typeof body?.code === "string" && typeof body.detail === "string";
+    const { code, message } = isOurs
+      ? { code: body.code, message: body.detail }
+      : badReply(`status ${reply.status}`);
+    const retryAfterMs = Number(reply.headers.get("Retry-After")) * 1000 || undefined;
+    throw new SnowflakeError(code as ErrorCode, message as string, { retryAfterMs });
+  }
+
+  // Fields go in the query, so that a browser without a key needs no preflight.
+  function send(method: string, path: string, fields: Fields, deadline: Deadline): Promise<unknown> {
+    const query = new URLSearchParams(
+      Object.entries(fields).filter(([, value]) => value !== undefined) as [string, string][],
+    );
+    const controller = new AbortController();
+    return deadline
+      .race(exchange(`${base}/${path}${`?${query}`.replace(/\?$/, "")}`, method, controller.signal), timedOut)
+      .catch((error) => {
+        controller.abort();
+        throw coded(error);
+      });
+  }
+
+  return {
+    ids: async (count, fields, deadline) =>
+      ((await send("POST", "ids", { count, ...fields }, deadline)) as { ids?: unknown }).ids,
+    lease: (fields, deadline) => send("POST", "leases", fields, deadline),
+    node: (name, deadline) => send("PUT", `nodes/${encodeURIComponent(name)}`, {}, deadline),
+    layout: (deadline) => send("GET", "health", {}, deadline),
+  };
+}
+
+export function bindingTransport(binding: Binding): Transport {
+  async function send(call: () => PromiseLike<unknown>, deadline: Deadline): Promise<unknown> {
+    try {
+      return await deadline.race(call(), timedOut);
+    } catch (error) {
+      // The service's refusals cross a binding as "code: detail".
+      const [, code, detail] =
+        /^([a-z]+(?:_[a-z]+)+|misconfigured|internal): (.*)/s.exec((error as Error).message) ?? [];
+      throw detail ? new SnowflakeError(code as ErrorCode, detail) : coded(error);
+    }
+  }
+
+  return {
+    ids: (count, fields, deadline) => send(() => binding.nextIds(count, fields), deadline),
+    lease: (fields, deadline) => send(() => binding.lease(fields), deadline),
+    node: (name, deadline) => send(() => binding.claimNode(name), deadline),
+    layout: (deadline) => send(() => binding.layout(), deadline),
+  };
+}

@@ -1,0 +1,29 @@
+import type { Context as HonoContext } from "hono";
+import type { Env } from "../service/env.ts";
+import type { Whereabouts } from "../service/regions.ts";
+import type { Caller } from "../service/service.ts";
+
+export interface App {
+  Bindings: Env;
+}
+
+export type Context = HonoContext<App, string>;
+
+/** Reads the request only when asked: most paths need none of this. */
+export class HttpCaller implements Caller {
+  readonly #c: Context;
+
+  constructor(c: Context) {
+    this.#c = c;
+  }
+
+  get address(): string | undefined {
+    return this.#c.req.header("CF-Connecting-IP");
+  }
+
+  get whereabouts(): Whereabouts | undefined {
+    return this.#c.req.raw.cf as Whereabouts | undefined;
+  }
+
+  readonly waitUntil = (work: Promise<unknown>): void => this.#c.executionCtx.waitUntil(work);
+}

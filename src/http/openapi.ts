@@ -1,0 +1,97 @@
+import { type JsonSchema, toJsonSchema } from "@valibot/to-json-schema";
+import type * as v from "valibot";
+import type { Fields } from "../service/fields.ts";
+import type { Access } from "./keys.ts";
+import { REPLIES, type ReplyName } from "./reply-schemas.ts";
+import { ROUTES, type Route } from "./routes.ts";
+
+/** An empty requirement means that the route can be open to callers without a key. */
+const SECURITY: Record<Access, object[]> = {
+  anyone: [],
+  caller: [{}, { key: [] }],
+  key: [{ key: [] }],
+  admin: [{ adminKey: [] }],
+};
+
+/** The OpenAPI 3.1 document, with the ranges of this deployment. */
+export function openApiDocument(fields: Fields): object {
+  const paths: Record<string, Record<string, object>> = {};
+  for (const route of ROUTES) {
+    const path = route.path.replace(/:(\w+)\??/g, "{$1}");
+    for (const method of route.methods) {
+      paths[path] = {
+        ...paths[path],
+        [method.toLowerCase()]: operationOf(route, method, jsonSchemaOf(fields[route.fields])),
+      };
+    }
+  }
+  return {
+    openapi: "3.1.0",
+    info: {
+      title: "snowflake-edge",
+      version: "1",
+      description: "Unique, ordered 64-bit ids.",
+      license: { name: "MIT", identifier: "MIT" },
+    },
+    servers: [{ url: "/" }],
+    paths,
+    components: {
+      schemas: Object.fromEntries(
+        Object.entries(REPLIES).map(([name, schema]) => [name, jsonSchemaOf(schema)]),
+      ),
+      securitySchemes: {
+        key: {
+          type: "http",
+          scheme: "bearer",
+          description: "One of SNOWFLAKE_API_KEYS or SNOWFLAKE_ADMIN_KEYS.",
+        },
+        adminKey: { type: "http", scheme: "bearer", description: "One of SNOWFLAKE_ADMIN_KEYS." },
+      },
+    },
+  };
+}
+
+function operationOf(route: Route, method: string, { properties = {}, required = [] }: JsonSchema): object {
+  const isRequired = (name: string): boolean =>
+    required.includes(name) && !(properties[name] as JsonSchema).default;
+  const body = { schema: { type: "object", properties, additionalProperties: false } };
+  const text = "format" in properties && { "text/plain": { schema: { type: "string" } } };
+  return {
+    operationId: method === route.methods[0] ? route.name : `${route.name}ByPost`,
+    summary: route.summary,
+    security: SECURITY[route.access],
+    parameters: Object.entries(properties).map(([name, schema]) => ({
+      name,
+      in: route.path.includes(`:${name}`) ? "path" : "query",
+      // A POST may carry any field in its body instead.
+      required: method !== "POST" && isRequired(name),
+      schema,
+    })),
+    ...(method === "POST" && {
+      requestBody: { content: { "application/json": body, "application/x-www-form-urlencoded": body } },
+    }),
+    responses: {
+      ...(route.reply
+        ? { 200: { description: "Done.", content: { "application/json": referTo(route.reply), ...text } } }
+        : { 204: { description: "Done." } }),
+      default: {
+        description: "Refused. 429 and 503 come with Retry-After.",
+        content: { "application/problem+json": referTo("Problem") },
+      },
+    },
+  };
+}
+
+function referTo(name: ReplyName): object {
+  return { schema: { $ref: `#/components/schemas/${name}` } };
+}
+
+/** The clean form of each value. The other spellings that are accepted, and owning a datacenter, are left out. */
+function jsonSchemaOf(schema: v.GenericSchema): JsonSchema {
+  const { $schema: _, ...converted } = toJsonSchema(schema, {
+    target: "draft-2020-12",
+    typeMode: "output",
+    ignoreActions: ["check"],
+  });
+  return converted;
+}

@@ -1,0 +1,36 @@
+import { NOTATIONS } from "../id/encoding.ts";
+import type { Issued } from "../id/run.ts";
+import { bytesOf, firstIdOf } from "../id/run-text.ts";
+import type { FieldsOf } from "../service/fields.ts";
+
+// With the Workers cache on, a reply without Cache-Control is kept, and its id served again.
+const JSON_REPLY = { headers: { "Content-Type": "application/json", "Cache-Control": "no-store" } };
+const TEXT_REPLY = { headers: { "Content-Type": "text/plain; charset=utf-8", "Cache-Control": "no-store" } };
+
+type Style = Pick<FieldsOf<"id">, "encoding" | "format">;
+
+export function jsonReply(value: object): Response {
+  return new Response(JSON.stringify(value), JSON_REPLY);
+}
+
+export function idReply(issued: Issued, { encoding, format }: Style): Response {
+  const id = firstIdOf(issued, NOTATIONS[encoding]);
+  return format === "text"
+    ? new Response(id, TEXT_REPLY)
+    : new Response(`{"id":"${id}",${pairJson(issued)}}`, JSON_REPLY);
+}
+
+export function idsReply(issued: Issued, { encoding, format }: Style): Response {
+  const frame =
+    format === "text"
+      ? { open: "", between: "\n", close: "\n" }
+      : { open: '{"ids":["', between: '","', close: `"],${pairJson(issued)}}` };
+  return new Response(
+    bytesOf(issued, NOTATIONS[encoding], frame),
+    format === "text" ? TEXT_REPLY : JSON_REPLY,
+  );
+}
+
+function pairJson({ pair }: Issued): string {
+  return `"datacenter":${pair.datacenter},"worker":${pair.worker}`;
+}

@@ -1,0 +1,61 @@
+import { bodyLimit } from "hono/body-limit";
+import { invalid, SnowflakeError } from "../id/error.ts";
+import type { Entry } from "../service/read-fields.ts";
+import type { Context } from "./context.ts";
+
+const MAX_BODY_BYTES = 4096;
+
+export class BodyTooLarge extends SnowflakeError {
+  constructor() {
+    super("invalid_request", `the body must be at most ${MAX_BODY_BYTES} bytes`);
+  }
+}
+
+const limitBody = bodyLimit({
+  maxSize: MAX_BODY_BYTES,
+  onError: () => {
+    throw new BodyTooLarge();
+  },
+});
+
+/** The fields in the path and the query, repeats included. */
+export function urlEntries(c: Context): Entry[] {
+  const entries: Entry[] = Object.entries(c.req.param());
+  for (const [name, values] of Object.entries(c.req.queries())) {
+    for (const value of values) entries.push([name, value]);
+  }
+  return entries;
+}
+
+/** The fields of a JSON or form body, repeats included. */
+export async function bodyEntries(c: Context): Promise<Entry[]> {
+  if (!c.req.raw.body) return [];
+  await limitBody(c, async () => {});
+  const bytes = await c.req.raw.arrayBuffer();
+  const text = new TextDecoder().decode(bytes).trim();
+  if (!text) return [];
+  const type = c.req.header("Content-Type") ?? "";
+  try {
+    // `curl -d` calls whatever it sends a form.
+    if (/form/i.test(type) && !text.startsWith("{")) {
+      return [...(await new Response(bytes, { headers: { "Content-Type": type } }).formData())];
+    }
+    return jsonEntries(text);
+  } catch {
+    throw invalid("the body must be a JSON object, or a form with its Content-Type");
+  }
+}
+
+/** `JSON.parse` drops all but the last of a repeated name, so the names are read from the text. */
+function jsonEntries(text: string): Entry[] {
+  const object: unknown = JSON.parse(text);
+  if (!text.startsWith("{")) throw new TypeError("not an object");
+  const entries: Entry[] = [];
+  let depth = 0;
+  for (const [token, name, colon] of text.matchAll(/("(?:[^"\\]|\\.)*")(\s*:)?|[{}]/g)) {
+    if (!name) depth += token === "{" ? 1 : -1;
+    else if (colon && depth === 1)
+      entries.push([JSON.parse(name), (object as Record<string, unknown>)[JSON.parse(name)]]);
+  }
+  return entries;
+}

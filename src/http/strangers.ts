@@ -1,0 +1,66 @@
+import {
+  convertIPv4BinaryToString,
+  convertIPv4MappedIPv6ToIPv4,
+  convertIPv6ToBinary,
+  isIPv4MappedIPv6,
+} from "hono/utils/ipaddr";
+import { ANONYMOUS_LIMITS } from "../core/limits.ts";
+import { SnowflakeError } from "../id/error.ts";
+import type { Pair } from "../id/layout.ts";
+import type { Env } from "../service/env.ts";
+import type { Settings } from "../service/settings.ts";
+
+/** The period of both rate limits in `wrangler.toml`. */
+const PERIOD_MS = 10_000;
+
+export interface Asked extends Partial<Pair> {
+  readonly count?: number;
+  /** Given for a lease, and only then. */
+  readonly width?: number;
+}
+
+/** Holds a caller without a key to the lower limits. */
+export async function limitStranger(
+  env: Env,
+  settings: Settings,
+  asked: Asked,
+  address: string | undefined,
+): Promise<void> {
+  for (const field of ["count", "width"] as const) {
+    if ((asked[field] ?? 0) > ANONYMOUS_LIMITS[field])
+      throw keyRequired(`${field} above ${ANONYMOUS_LIMITS[field]}`);
+  }
+  const isLease = asked.width !== undefined;
+  if (namesPair(asked, settings) && (isLease || settings.apiKeys.length > 0)) {
+    throw keyRequired(`${isLease ? "a lease" : "an id"} on a named datacenter and worker`);
+  }
+
+  const limiter = isLease ? env.SNOWFLAKE_LEASE_LIMIT : env.SNOWFLAKE_ID_LIMIT;
+  if (limiter && !(await limiter.limit({ key: networkOf(address) })).success) {
+    const detail = `too many requests for ${isLease ? "leases" : "ids"} from this address. Wait, or send a key`;
+    throw new SnowflakeError("rate_limited", detail, { retryAfterMs: PERIOD_MS });
+  }
+}
+
+/** A region's datacenter alone leads only to pairs that strangers reach anyway. */
+function namesPair({ datacenter, worker }: Asked, { datacenters }: Settings): boolean {
+  return datacenter !== undefined && (worker !== undefined || !datacenters.ofRegion.includes(datacenter));
+}
+
+function keyRequired(what: string): SnowflakeError {
+  return new SnowflakeError("key_required", `${what} needs a key from SNOWFLAKE_API_KEYS`);
+}
+
+/** One IPv6 subscriber has a whole /64. Requests with no address share one allowance. */
+function networkOf(address = ""): string {
+  if (!address.includes(":")) return `v4 ${address}`;
+  try {
+    const bits = convertIPv6ToBinary(address);
+    return isIPv4MappedIPv6(bits)
+      ? `v4 ${convertIPv4BinaryToString(convertIPv4MappedIPv6ToIPv4(bits))}`
+      : `v6 ${bits >> 64n}`;
+  } catch {
+    // Only a relay's own header can be malformed.
+    return networkOf();
+  }
+}
