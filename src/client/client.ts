@@ -7,9 +7,8 @@ import { inWorkers } from "../holder/runtime.ts";
 import { notationOf } from "../id/encoding.ts";
 import { checkWhole, choose, invalid, SnowflakeError } from "../id/error.ts";
 import type { Pair } from "../id/layout.ts";
-import { type Issued, slotAt, timeAt } from "../id/run.ts";
-import { createWriter, type Writer } from "../id/writer.ts";
 import { checkIds, checkLayout, checkLease, checkPair } from "./replies.ts";
+import { Stock } from "./stock.ts";
 import { bindingTransport, httpTransport, timedOut } from "./transport.ts";
 import type { Binding, CallOptions, Client, ClientOptions } from "./types.ts";
 
@@ -62,12 +61,12 @@ export function createClient(options: ClientOptions): Client {
   const lenderOf = (call?: CallOptions): Lender =>
     call?.waitUntil ? { ask: lender.ask, waitUntil: call.waitUntil } : lender;
 
-  let writer: Writer;
-  let writerPair: Pair;
-  function write({ shape, pair, run }: Issued): string {
-    if (pair !== writerPair) writer = createWriter(shape, pair, notation);
-    writerPair = pair;
-    return writer(timeAt(run, 0), run.firstSequence + slotAt(run, 0));
+  const stock = new Stock(notation);
+  function mintNow(call: CallOptions | undefined, maxLeadMs?: number): string | undefined {
+    return (
+      stock.take() ??
+      stock.refill(holder.take(stock.orderFor(holder.lease?.width), lenderOf(call), maxLeadMs))
+    );
   }
 
   let keepAlive: ReturnType<typeof setInterval> | undefined;
@@ -114,18 +113,17 @@ export function createClient(options: ClientOptions): Client {
     nextId: async (call) => (await nextIds(1, call))[0] as string,
 
     async mint(call) {
-      const take = (): string | undefined => {
-        const issued = holder.take(1, lenderOf(call));
-        return issued && write(issued);
-      };
-      return (!closed && !call?.signal?.aborted && take()) || when(call, take);
+      return (!closed && !call?.signal?.aborted && mintNow(call)) || when(call, () => mintNow(call));
     },
 
     mintSync(call) {
       checkOpen();
-      const issued =
-        holder.take(1, lenderOf(call), Infinity) ?? (backdates ? holder.takeBackdated() : undefined);
-      if (issued) return write(issued);
+      // The lease's very last ids are too few for an order, so a second try asks for one.
+      const id =
+        mintNow(call, Infinity) ??
+        mintNow(call, Infinity) ??
+        (backdates && stock.refill(holder.takeBackdated()));
+      if (id) return id;
       const cause = holder.failure;
       if (!holder.lease)
         throw new SnowflakeError("not_ready", "no lease yet: await ready() first", { cause });

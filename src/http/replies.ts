@@ -1,6 +1,7 @@
 import { NOTATIONS } from "../id/encoding.ts";
 import type { Issued } from "../id/run.ts";
-import { bytesOf, firstIdOf } from "../id/run-text.ts";
+import { bytesOf } from "../id/run-bytes.ts";
+import { idAt } from "../id/run-text.ts";
 import type { FieldsOf } from "../service/fields.ts";
 
 // With the Workers cache on, a reply without Cache-Control is kept, and its id served again.
@@ -14,7 +15,7 @@ export function jsonReply(value: object): Response {
 }
 
 export function idReply(issued: Issued, { encoding, format }: Style): Response {
-  const id = firstIdOf(issued, NOTATIONS[encoding]);
+  const id = idAt(issued, 0, NOTATIONS[encoding]);
   return format === "text"
     ? new Response(id, TEXT_REPLY)
     : new Response(`{"id":"${id}",${pairJson(issued)}}`, JSON_REPLY);

@@ -3,7 +3,7 @@ import type { Lease } from "../core/lease.ts";
 import { type Encoding, NOTATIONS } from "../id/encoding.ts";
 import { mustBe, SnowflakeError } from "../id/error.ts";
 import type { Layout, Pair } from "../id/layout.ts";
-import { firstIdOf, idsOf } from "../id/run-text.ts";
+import { idAt, idsOf } from "../id/run-text.ts";
 import type { Env } from "./env.ts";
 import type { Node } from "./nodes.ts";
 import { type Entry, readFields } from "./read-fields.ts";
@@ -23,7 +23,7 @@ export class RpcEntrypoint extends WorkerEntrypoint<Env> {
   nextId(fields?: IdFields): Promise<string> {
     return this.#run(async (service, caller) => {
       const read = readFields(service.fields.rpcId, entriesOf(fields));
-      return firstIdOf(await service.ids(1, read, caller), NOTATIONS[read.encoding]);
+      return idAt(await service.ids(1, read, caller), 0, NOTATIONS[read.encoding]);
     });
   }
 

@@ -1,0 +1,57 @@
+import type { Notation } from "./encoding.ts";
+import type { Issued } from "./run.ts";
+import { type Block, blockAt, idAt } from "./run-text.ts";
+
+/** The ASCII text before, between and after the ids of a list. */
+export interface Frame {
+  readonly open: string;
+  readonly between: string;
+  readonly close: string;
+}
+
+/** The ids as one list in ASCII, with no string made for most of them. */
+export function bytesOf(issued: Issued, notation: Notation, { open, between, close }: Frame): Uint8Array {
+  const { count } = issued.run;
+  const longest = idAt(issued, count - 1, notation).length + between.length;
+  const bytes = new Uint8Array(open.length + count * longest + close.length);
+  let at = put(bytes, 0, open);
+  for (let index = 0; index < count; ) {
+    const block = blockAt(issued, index, notation);
+    at = putBlock(bytes, at, block, between, notation.digits);
+    index += block.count;
+  }
+  return bytes.subarray(0, put(bytes, at - between.length, close));
+}
+
+/** Writes `text` at `at`, and gives the place after it. */
+function put(bytes: Uint8Array, at: number, text: string): number {
+  for (let i = 0; i < text.length; i++) bytes[at + i] = text.charCodeAt(i);
+  return at + text.length;
+}
+
+/** Copies the block's first id over the rest, then counts on in their last two digits. */
+function putBlock(
+  bytes: Uint8Array,
+  at: number,
+  { text, tail, count }: Block,
+  between: string,
+  digits: string,
+): number {
+  const stride = put(bytes, put(bytes, at, text), between) - at;
+  const end = at + count * stride;
+  for (let filled = stride; at + filled < end; filled *= 2) {
+    bytes.copyWithin(at + filled, at, Math.min(at + filled, end - filled));
+  }
+
+  let high = Math.floor(tail / digits.length);
+  let low = tail % digits.length;
+  for (let i = at + stride + text.length - 2; i < end; i += stride) {
+    if (++low === digits.length) {
+      low = 0;
+      high++;
+    }
+    bytes[i] = digits.charCodeAt(high);
+    bytes[i + 1] = digits.charCodeAt(low);
+  }
+  return end;
+}

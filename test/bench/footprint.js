@@ -1,0 +1,78 @@
+import { gzipSync } from "node:zlib";
+import { bundle } from "../support/workerd.js";
+import { inspect } from "./inspector.js";
+import { load, ONE_PAIR, product, withWorkers } from "./load.js";
+import { alternate, table, times } from "./report.js";
+
+const kib = (text) => gzipSync(text, { level: 9 }).length / 1024;
+
+/** Starts a new isolate for each request, and answers with the status of its `/health`. */
+const LOADER = `export default {
+  fetch(request, env) {
+    const code = {
+      compatibilityDate: "2026-04-26",
+      mainModule: "main.js",
+      modules: { "main.js": env[new URL(request.url).pathname.slice(1)] },
+      env: { SNOWFLAKE_SEQUENCER: true, SNOWFLAKE_REGISTRY: true },
+    };
+    return env.LOADER.get(crypto.randomUUID(), () => code).getEntrypoint().fetch("http://ids/health");
+  },
+};`;
+
+/** Sizes, and the start of a new isolate. */
+export async function size({ rounds }) {
+  const minified = (entry) => bundle(entry, { minify: true });
+  const service = await minified("src/index.ts");
+  const empty = await minified({
+    source: 'import { Hono } from "hono"; export default new Hono().get("/health", (c) => c.json({}));',
+  });
+  const client = await minified({ source: 'export { createClient } from "snowflake-edge";' });
+  const loader = { entry: { source: LOADER }, bindings: { service, empty }, workerLoaders: { LOADER: {} } };
+
+  await withWorkers({ loader, service: product() }, async (running) => {
+    table(
+      "Sizes, minified and gzipped",
+      ["What", "KiB"],
+      [
+        ["The Worker", kib(service)],
+        ["The page", kib(await running.service.ok("/"))],
+        ["`createClient`", kib(client)],
+      ],
+    );
+    const start = (name) => async () => {
+      const began = performance.now();
+      await running.loader.ok(`/${name}`);
+      return performance.now() - began;
+    };
+    const r = await alternate({ empty: start("empty"), service: start("service") }, rounds * 20);
+    table(
+      "A new isolate, to its first reply",
+      ["Empty Hono Worker, ms", "The service, ms", "Ratio"],
+      [[r.empty, r.service, times(r.service, r.empty)]],
+    );
+  });
+}
+
+/** The live heap of a Worker's isolate and of its objects', over a million requests. */
+export function memory() {
+  const workers = { objects: product(), front: product({}, "src/index.ts", "objects") };
+  return withWorkers(
+    workers,
+    async ({ front, miniflare }) => {
+      const isolates = [await inspect(miniflare, "front"), await inspect(miniflare, "objects")];
+      const liveKib = async (call) => {
+        // Taking a snapshot is the one way to make workerd collect its garbage.
+        await call("HeapProfiler.takeHeapSnapshot");
+        return (await call("Runtime.getHeapUsage")).usedSize / 1024;
+      };
+      const paths = [`/id?${ONE_PAIR}`, "/id?source=edge", `/ids?count=7&${ONE_PAIR}`];
+      const rows = [];
+      for (let requests = 0; requests < 1_200_000; ) {
+        requests += (await load(front, paths, { seconds: 12 })).requests;
+        rows.push([requests, await liveKib(isolates[0]), await liveKib(isolates[1])]);
+      }
+      table("Live heap", ["Requests so far", "Worker, KiB", "Objects, KiB"], rows);
+    },
+    { inspectorPort: 0 },
+  );
+}

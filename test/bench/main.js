@@ -1,0 +1,23 @@
+// npm run bench -- [--rounds N] [--seconds N] [section...]
+import { availableParallelism, cpus } from "node:os";
+import { parseArgs } from "node:util";
+import { batches } from "./batches.js";
+import { memory, size } from "./footprint.js";
+import { functions, middleware, minting } from "./library.js";
+import { far, requests } from "./requests.js";
+import { rare, scale } from "./scale.js";
+
+const SECTIONS = { requests, far, batches, scale, rare, minting, functions, middleware, size, memory };
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { rounds: { type: "string", default: "5" }, seconds: { type: "string", default: "2" } },
+});
+const unknown = positionals.find((name) => !Object.hasOwn(SECTIONS, name));
+if (unknown)
+  throw new Error(`There is no section ${unknown}. The sections are: ${Object.keys(SECTIONS).join(", ")}`);
+
+console.log(`${availableParallelism()} cores of ${cpus()[0].model}, Node ${process.versions.node}`);
+for (const name of positionals.length > 0 ? positionals : Object.keys(SECTIONS)) {
+  await SECTIONS[name]({ rounds: Number(values.rounds), seconds: Number(values.seconds) });
+}

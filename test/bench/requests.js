@@ -1,0 +1,112 @@
+import {
+  KEY,
+  LOAD_COLUMNS,
+  load,
+  loadCells,
+  ONE_PAIR,
+  product,
+  statusOf,
+  withWorkers,
+  YARDSTICKS,
+} from "./load.js";
+import { alternate, percent, table, times } from "./report.js";
+
+const ID = `/id?${ONE_PAIR}`;
+
+/** Single requests, beside the yardsticks. */
+export function requests({ rounds, seconds }) {
+  return withWorkers({ service: product(), yardsticks: YARDSTICKS }, async ({ service, yardsticks }) => {
+    const on =
+      (site, path, connections, key = KEY) =>
+      () =>
+        load(site, path, { connections, seconds, key });
+    async function counted() {
+      const before = (await statusOf(service, "1/1")).counts;
+      const result = await on(service, ID, 64)();
+      const after = (await statusOf(service, "1/1")).counts;
+      const calls = (1000 * (after.calls - before.calls)) / result.requests;
+      return { ...result, calls, writes: (after.writes - before.writes) / result.seconds };
+    }
+
+    const r = await alternate(
+      {
+        bare: on(yardsticks, "/bare", 64),
+        empty: on(yardsticks, "/empty", 64),
+        plain: on(yardsticks, "/plain", 64),
+        id: counted,
+        stranger: on(service, "/id", 64, null),
+        edge: on(service, "/id?source=edge", 64),
+        strangerEdge: on(service, "/id?source=edge", 64, null),
+        decode: on(service, "/decode/1724551110456381440", 64),
+        bounds: on(service, "/bounds?from=2024-02-29&to=2025-06-30T12:30:00Z", 64),
+        health: on(service, "/health", 64),
+        call: on(yardsticks, "/call", 1),
+        lone: on(service, ID, 1),
+      },
+      rounds,
+    );
+    const row = (title, name, ratio = "") => [title, ...loadCells(r[name]), ratio];
+    const ofEmpty = (title, name) =>
+      row(title, name, `${percent(r[name].rate, r.empty.rate)} of the empty route`);
+    const ofPlain = (title, name) =>
+      row(title, name, `${times(r[name].rate, r.plain.rate)} the plain design`);
+    table(
+      "Single requests",
+      ["64 connections, unless it says 1", ...LOAD_COLUMNS, "Ratio"],
+      [
+        row("*Hono route with no middleware*", "bare"),
+        row("*Empty route*", "empty"),
+        row("*Plain design*", "plain"),
+        row("*Empty object call*, 1", "call"),
+        ofPlain("`/id`, one pair", "id"),
+        ofPlain("`/id`, no key, rate limiter on", "stranger"),
+        row("`/id`, one pair, 1", "lone", `${percent(r.lone.rate, r.call.rate)} of the empty call`),
+        ofEmpty("`/id?source=edge`", "edge"),
+        ofEmpty("The same, no key, rate limiter on", "strangerEdge"),
+        ofEmpty("`/decode`", "decode"),
+        ofEmpty("`/bounds`", "bounds"),
+        ofEmpty("`/health`", "health"),
+      ],
+    );
+    table(
+      "Merging",
+      ["Object calls per 1,000 requests", "Stored writes a second"],
+      [[r.id.calls, r.id.writes]],
+    );
+  });
+}
+
+/** `source=edge` with far objects, for long enough to cross renewals. */
+export function far({ seconds }) {
+  const source = `
+    import { Sequencer as Near } from "snowflake-edge/worker";
+    export { default, Registry } from "snowflake-edge/worker";
+    export class Sequencer extends Near {
+      grantIds(...args) { return scheduler.wait(100).then(() => super.grantIds(...args)); }
+      grantLease(...args) { return scheduler.wait(100).then(() => super.grantLease(...args)); }
+    }`;
+  return withWorkers({ near: product(), far: product({}, { source }) }, async ({ near, far }) => {
+    const worstP99 = { near: 0, far: 0 };
+    const on = (name, site) => async () => {
+      const result = await load(site, "/id?source=edge", { seconds });
+      worstP99[name] = Math.max(worstP99[name], result.p99);
+      return result;
+    };
+    for (const site of [near, far]) await load(site, "/id?source=edge", { seconds: 2 });
+    const renewals = new Set();
+    const note = async () => {
+      const { worker } = await far.ok("/id?source=edge");
+      renewals.add((await statusOf(far, `0/${worker}`)).leasedUntil);
+      return 0;
+    };
+    const r = await alternate({ near: on("near", near), far: on("far", far), note }, Math.ceil(40 / seconds));
+    table(
+      `Edge ids with far objects, across ${renewals.size - 1} renewals`,
+      ["Each object call", ...LOAD_COLUMNS, "Worst round's p99"],
+      [
+        ["as it is", ...loadCells(r.near), worstP99.near],
+        ["100 ms longer", ...loadCells(r.far), worstP99.far],
+      ],
+    );
+  });
+}

@@ -1,0 +1,124 @@
+// Starts Workers on real workerd, each on a direct loopback socket.
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { createInterface } from "node:readline";
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { Miniflare } from "miniflare";
+
+export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
+
+/** Keeps wrangler from calling out. */
+export const OFFLINE = { CLOUDFLARE_CF_FETCH_ENABLED: "false", WRANGLER_SEND_METRICS: "false" };
+
+const scratchDirs = [];
+process.on("exit", () => {
+  for (const dir of scratchDirs) rmSync(dir, { recursive: true, force: true });
+});
+
+/** An empty folder that is removed when the process ends. */
+export function scratchDir() {
+  scratchDirs.push(mkdtempSync(join(tmpdir(), "snowflake-edge-")));
+  return scratchDirs.at(-1);
+}
+
+const alias = {
+  "snowflake-edge": join(ROOT, "src/client/index.ts"),
+  "snowflake-edge/hono": join(ROOT, "src/client/hono.ts"),
+  "snowflake-edge/worker": join(ROOT, "src/index.ts"),
+};
+
+/** Bundles a file of this project, or `{ source }`, with the package's name leading to `src`. */
+export async function bundle(entry, options) {
+  const input = entry.source
+    ? { stdin: { contents: entry.source, resolveDir: ROOT, loader: "ts" } }
+    : { entryPoints: [join(ROOT, entry)] };
+  const settings = { bundle: true, write: false, format: "esm", external: ["cloudflare:*"], alias };
+  return (await build({ ...input, ...settings, ...options })).outputFiles[0].text;
+}
+
+/** The service's bindings. `vars` are settings without their prefix; `limits` is `[ids, leases]` in 10 s. */
+export function serviceBindings({ vars = {}, limits, scriptName } = {}) {
+  const object = (className) => ({ className, scriptName, useSQLite: true });
+  const limiter = (limit, i) => ({ namespace_id: String(i), simple: { limit, period: 10 } });
+  return {
+    bindings: Object.fromEntries(Object.entries(vars).map(([name, value]) => [`SNOWFLAKE_${name}`, value])),
+    durableObjects: { SNOWFLAKE_SEQUENCER: object("Sequencer"), SNOWFLAKE_REGISTRY: object("Registry") },
+    ...(limits && {
+      ratelimits: { SNOWFLAKE_ID_LIMIT: limiter(limits[0], 1), SNOWFLAKE_LEASE_LIMIT: limiter(limits[1], 2) },
+    }),
+  };
+}
+
+/** `workers` maps a name to `{ entry, port, ...Miniflare's options }`. Stored state lives in `dir`, if given. */
+export async function startWorkers(workers, { dir, ...shared } = {}) {
+  const logs = [];
+  const described = Object.entries(workers).map(async ([name, { entry, script, port, ...options }]) => ({
+    name,
+    modules: true,
+    script: script ?? (await bundle(entry)),
+    compatibilityDate: "2026-04-26",
+    unsafeDirectSockets: [{ host: "127.0.0.1", port }],
+    ...options,
+  }));
+  const miniflare = new Miniflare({
+    cf: false,
+    durableObjectsPersist: dir,
+    handleRuntimeStdio: (...streams) => {
+      for (const input of streams) createInterface({ input }).on("line", (line) => logs.push(line));
+    },
+    workers: await Promise.all(described),
+    ...shared,
+  });
+  const sites = {};
+  for (const name of Object.keys(workers))
+    sites[name] = siteAt((await miniflare.unsafeGetDirectURL(name)).origin);
+  return {
+    ...sites,
+    miniflare,
+    logs,
+    events: (name) =>
+      logs.filter((line) => line.startsWith(`{"event":"${name}"`)).map((line) => JSON.parse(line)),
+    stop: () => miniflare.dispose(),
+  };
+}
+
+/** The product alone, as it is deployed. */
+export async function startService({ dir, ...options } = {}) {
+  const running = await startWorkers(
+    { service: { entry: "src/index.ts", ...serviceBindings(options) } },
+    { dir },
+  );
+  return { ...running, ...running.service };
+}
+
+export function siteAt(url) {
+  /** `request` is a path, or a method and a path. */
+  async function send(request, { key, address, json, headers, ...init } = {}) {
+    const [, method = "GET", path] = /^(?:([A-Z]+) )?(.*)$/s.exec(request);
+    const reply = await fetch(url + path, {
+      method,
+      body: json && JSON.stringify(json),
+      headers: {
+        ...(key && { Authorization: `Bearer ${key}` }),
+        ...(address && { "CF-Connecting-IP": address }),
+        ...(json && { "Content-Type": "application/json" }),
+        ...headers,
+      },
+      ...init,
+    });
+    const text = await reply.text();
+    const isJson = text && reply.headers.get("Content-Type")?.includes("json");
+    return { status: reply.status, headers: reply.headers, text, body: isJson ? JSON.parse(text) : text };
+  }
+
+  /** The body of a reply that must be a success. */
+  async function ok(request, options) {
+    const { status, body, text } = await send(request, options);
+    if (status !== 200) throw new Error(`${request}: ${status} ${text}`);
+    return body;
+  }
+
+  return { url, send, ok };
+}
