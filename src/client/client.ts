@@ -1,9 +1,9 @@
 import { MAX_COUNT } from "../core/limits.ts";
 import { Deadline } from "../holder/deadline.ts";
 import { exhausted, Holder, type Lender } from "../holder/holder.ts";
-import { Merger } from "../holder/merger.ts";
+import { createMerger } from "../holder/merger.ts";
 import { ATTEMPTS, backoffMs, mayPass } from "../holder/retry.ts";
-import { inWorkers } from "../holder/runtime.ts";
+import { IN_WORKERS } from "../holder/runtime.ts";
 import { notationOf } from "../id/encoding.ts";
 import { checkWhole, choose, invalid, SnowflakeError } from "../id/error.ts";
 import type { Pair } from "../id/layout.ts";
@@ -42,11 +42,15 @@ export function createClient(options: ClientOptions): Client {
     return pair;
   }
 
-  const merger = new Merger(MERGE_LIMIT, (count, deadline) =>
-    retry(deadline, async () => {
-      const fields = { ...(await pairOf(deadline)), encoding: notation.name };
-      return checkIds(await transport.ids(count, fields, deadline), count, notation);
-    }),
+  const merger = createMerger(
+    MERGE_LIMIT,
+    (count, deadline) =>
+      retry(deadline, async () => {
+        const fields = { ...(await pairOf(deadline)), encoding: notation.name };
+        return checkIds(await transport.ids(count, fields, deadline), count, notation);
+      }),
+    // The calls of one tick share a request.
+    async () => {},
   );
 
   // A caller without a key learns its widest lease from the first refusal.
@@ -102,9 +106,10 @@ export function createClient(options: ClientOptions): Client {
   function nextIds(count: number, call?: CallOptions): Promise<string[]> {
     return run(call, async (deadline) => {
       checkWhole("count", count, 1, MAX_COUNT);
-      const share = await merger.take(count, deadline, lenderOf(call).waitUntil);
+      const share = await merger(count, deadline, lenderOf(call).waitUntil);
       if (!share) throw timedOut();
-      return share.value.slice(share.offset, share.offset + count);
+      const [ids, offset] = share;
+      return ids.slice(offset, offset + count);
     });
   }
 
@@ -132,7 +137,7 @@ export function createClient(options: ClientOptions): Client {
     },
 
     async ready(call) {
-      if (!closed && (options.keepAlive ?? !(binding || inWorkers()))) {
+      if (!closed && (options.keepAlive ?? !(binding || IN_WORKERS))) {
         keepAlive ??= setInterval(() => holder.renewIfDue(lender), 1000);
         (keepAlive as { unref?(): void }).unref?.();
       }

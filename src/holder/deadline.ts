@@ -1,6 +1,6 @@
-import { sleep } from "./runtime.ts";
+import { IN_WORKERS, sleep } from "./runtime.ts";
 
-/** The time that one call has left. Timers that ran count too, so it ends even if the clock stands still. */
+/** The time that one call has left. Sleeps count too, so it ends even if the clock stands still. */
 export class Deadline {
   readonly #endsAt: number;
   #unsleptMs: number;
@@ -14,23 +14,31 @@ export class Deadline {
     return Math.min(this.#unsleptMs, this.#endsAt - performance.now());
   }
 
-  spend(ms: number): void {
-    this.#unsleptMs -= ms;
-  }
-
   sleep(ms: number): Promise<void> {
-    this.spend(ms);
+    this.#unsleptMs -= ms;
     return sleep(ms);
   }
 
   /** Settles as `work` does, or rejects with `late()` at the deadline. */
   race<T>(work: PromiseLike<T>, late: () => Error): Promise<T> {
     return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => {
-        this.#unsleptMs = 0;
-        reject(late());
-      }, this.leftMs);
+      const timer = setTimeout(() => reject(late()), this.leftMs);
       work.then(resolve, reject).then(() => clearTimeout(timer));
     });
+  }
+
+  /**
+   * Waits for state that another caller changes: the first truthy result of `look`, or a falsy one at
+   * the deadline. `owner.work` is what may change it. In Workers each waiter looks on a timer of its
+   * own, because a request that awaits another's promise is killed as hung.
+   */
+  async until<T>(look: () => T, owner: { readonly work?: Promise<unknown> | undefined }): Promise<T> {
+    for (let looks = 8; ; looks++) {
+      const found = look();
+      if (found || this.leftMs <= 0) return found;
+      // Looking costs CPU time, so a long wait looks less often.
+      const pause = this.sleep(Math.min(10, looks >> 3));
+      await (owner.work && !IN_WORKERS ? Promise.race([pause, owner.work]) : pause);
+    }
   }
 }

@@ -7,8 +7,7 @@ import { createClock } from "./clock.ts";
 import type { Deadline } from "./deadline.ts";
 import { Holding } from "./holding.ts";
 import { backoffMs, mayPass } from "./retry.ts";
-import { inWorkers, type WaitUntil } from "./runtime.ts";
-import { WaitingRoom } from "./waiting.ts";
+import { IN_WORKERS, type WaitUntil } from "./runtime.ts";
 
 export interface Widths {
   readonly least: number;
@@ -34,7 +33,7 @@ const MAX_LAG_MS = 1000;
 export class Holder {
   readonly #widths: Widths;
   readonly #clock = createClock();
-  readonly #room = new WaitingRoom();
+  readonly #renewal: { work?: Promise<void> | undefined } = {};
   #minter: Minter | undefined;
   #holding: Holding | undefined;
   #widest: number;
@@ -84,7 +83,7 @@ export class Holder {
     attempts: number,
   ): Promise<T> {
     const failuresBefore = this.#failures;
-    const found = await this.#room.until(deadline, () => {
+    const found = await deadline.until(() => {
       const found = look();
       const error = this.failure;
       if (!found && error && !this.isLive) {
@@ -97,7 +96,7 @@ export class Holder {
       }
       this.renewIfDue(lender);
       return found;
-    });
+    }, this.#renewal);
     if (found) return found;
     throw this.isLive
       ? exhausted(this.failure)
@@ -108,12 +107,12 @@ export class Holder {
     if (reading < this.#quietUntil) return;
     const width = this.#holding?.wantedWidth(reading, this.#widest) ?? 1;
     if (!width) return;
-    const renewal = this.#renew(lender.ask, Math.max(width, this.#widths.least), reading);
-    lender.waitUntil?.(renewal);
+    this.#renewal.work = this.#renew(lender.ask, Math.max(width, this.#widths.least), reading);
+    lender.waitUntil?.(this.#renewal.work);
   }
 
   async #renew(ask: AskLease, width: number, askedAt: number): Promise<void> {
-    this.#quietUntil = askedAt + (inWorkers() ? RENEWAL_MARK_MS : Infinity);
+    this.#quietUntil = askedAt + (IN_WORKERS ? RENEWAL_MARK_MS : Infinity);
     this.#retryAt = 0;
     try {
       this.#adopt(await ask(width), Math.min(this.#clock(), askedAt + MAX_LAG_MS));
@@ -122,7 +121,7 @@ export class Holder {
       this.#fail(error as SnowflakeError, width);
     }
     this.#quietUntil = this.#retryAt;
-    this.#room.wake();
+    this.#renewal.work = undefined;
   }
 
   #adopt(lease: Lease, grantedAt: number): void {

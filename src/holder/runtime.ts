@@ -5,9 +5,8 @@ export type WaitUntil = (work: Promise<unknown>) => void;
  * In Workers, the requests of an isolate may share plain data but not promises, and a request's
  * pending work vanishes with it. Everywhere else, work that was started ends.
  */
-export function inWorkers(): boolean {
-  return (globalThis as { navigator?: { userAgent?: string } }).navigator?.userAgent === "Cloudflare-Workers";
-}
+export const IN_WORKERS =
+  (globalThis as { navigator?: { userAgent?: string } }).navigator?.userAgent === "Cloudflare-Workers";
 
 export function sleep(ms: number): Promise<void> {
   return new Promise((resolve) => setTimeout(resolve, ms));

@@ -4,9 +4,13 @@ import { bytesOf } from "../id/run-bytes.ts";
 import { idAt } from "../id/run-text.ts";
 import type { FieldsOf } from "../service/fields.ts";
 
-// With the Workers cache on, a reply without Cache-Control is kept, and its id served again.
-const JSON_REPLY = { headers: { "Content-Type": "application/json", "Cache-Control": "no-store" } };
-const TEXT_REPLY = { headers: { "Content-Type": "text/plain; charset=utf-8", "Cache-Control": "no-store" } };
+/** With the Workers cache on, a reply without Cache-Control is kept, and its id served again. */
+function uncached(type: string): ResponseInit {
+  return { headers: new Headers({ "Content-Type": type, "Cache-Control": "no-store" }) };
+}
+
+const JSON_REPLY = uncached("application/json");
+const TEXT_REPLY = uncached("text/plain; charset=utf-8");
 
 type Style = Pick<FieldsOf<"id">, "encoding" | "format">;
 

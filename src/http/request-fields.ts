@@ -20,10 +20,11 @@ const limitBody = bodyLimit({
 
 /** The fields in the path and the query, repeats included. */
 export function urlEntries(c: Context): Entry[] {
-  const entries: Entry[] = Object.entries(c.req.param());
-  for (const [name, values] of Object.entries(c.req.queries())) {
-    for (const value of values) entries.push([name, value]);
-  }
+  const entries: Entry[] = [];
+  const params: Record<string, string> = c.req.param();
+  for (const name in params) entries.push([name, params[name]]);
+  const queries = c.req.queries();
+  for (const name in queries) for (const value of queries[name] ?? []) entries.push([name, value]);
   return entries;
 }
 

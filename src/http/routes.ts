@@ -131,7 +131,7 @@ export const ROUTES: Route[] = [
     access: "admin",
     fields: "status",
     reply: "Status",
-    handle: (service, pair) => service.sequencers.status(pair),
+    handle: (service, pair) => service.linkTo(pair).status(),
   }),
   route({
     name: "health",

@@ -16,27 +16,31 @@ export interface Status {
   readonly counts: Record<"since" | "calls" | "ids" | "leases" | "writes" | "carries" | "rollbacks", number>;
 }
 
+type Answer<T> = Granted<T> | Refusal | Promise<Granted<T> | Refusal>;
+
 /** The Durable Object of one datacenter/worker pair. It loads, stores and counts; `Sequence` decides. */
 export class Sequencer extends DurableObject<{ SNOWFLAKE_REGISTRY: DurableObjectNamespace<Registry> }> {
   #sequence: Sequence | undefined;
   #wasBehind = false;
   readonly #counts = { since: Date.now(), calls: 0, ids: 0, leases: 0, writes: 0, carries: 0, rollbacks: 0 };
 
-  async grantIds(terms: Terms, count: number): Promise<Granted<Run> | Refusal> {
-    const sequence = this.#sequence ?? (await this.#open(terms));
-    const answer = this.#count("code" in sequence ? sequence : sequence.grantIds(terms, count, moment()));
-    if ("grant" in answer) {
-      this.#counts.ids += count;
-      this.#counts.carries += timeAt(answer.grant, count - 1) - answer.grant.time;
-    }
-    return answer;
+  grantIds(terms: Terms, count: number): Answer<Run> {
+    return this.#serve(terms, (sequence, moment) => {
+      const answer = sequence.grantIds(terms, count, moment);
+      if ("grant" in answer) {
+        this.#counts.ids += count;
+        this.#counts.carries += timeAt(answer.grant, count - 1) - answer.grant.time;
+      }
+      return answer;
+    });
   }
 
-  async grantLease(terms: Terms, width: number): Promise<Granted<Rectangle> | Refusal> {
-    const sequence = this.#sequence ?? (await this.#open(terms));
-    const answer = this.#count("code" in sequence ? sequence : sequence.grantLease(terms, width, moment()));
-    if ("grant" in answer) this.#counts.leases++;
-    return answer;
+  grantLease(terms: Terms, width: number): Answer<Rectangle> {
+    return this.#serve(terms, (sequence, moment) => {
+      const answer = sequence.grantLease(terms, width, moment);
+      if ("grant" in answer) this.#counts.leases++;
+      return answer;
+    });
   }
 
   status(): Status | Refusal {
@@ -52,8 +56,16 @@ export class Sequencer extends DurableObject<{ SNOWFLAKE_REGISTRY: DurableObject
     };
   }
 
+  #serve<T>(terms: Terms, grant: (sequence: Sequence, moment: Moment) => Granted<T> | Refusal): Answer<T> {
+    if (!this.#sequence) return this.#open(terms).then((refusal) => refusal ?? this.#serve(terms, grant));
+    const answer = grant(this.#sequence, { now: Date.now(), random: Math.random() });
+    this.#counts.calls++;
+    this.#noteClock(answer);
+    return answer;
+  }
+
   /** Loads the pair's state. A pair that has none first asks the registry whether the layout is the one in use. */
-  async #open(terms: Terms): Promise<Sequence | Refusal> {
+  async #open(terms: Terms): Promise<Refusal | undefined> {
     const { kv } = this.ctx.storage;
     const read = readState<Saved & Layout>(kv);
     if ("code" in read) return read;
@@ -67,20 +79,12 @@ export class Sequencer extends DurableObject<{ SNOWFLAKE_REGISTRY: DurableObject
       writeState(kv, { ...saved, epoch, bits });
       this.#counts.writes++;
     });
-    return this.#sequence;
   }
 
-  #count<T>(answer: Granted<T> | Refusal): Granted<T> | Refusal {
-    this.#counts.calls++;
-    if ("grant" in answer || answer.code === "clock_moved_backwards") {
-      const behind = "code" in answer || answer.behindMs > 0;
-      if (behind && !this.#wasBehind) this.#counts.rollbacks++;
-      this.#wasBehind = behind;
-    }
-    return answer;
+  #noteClock(answer: Granted<unknown> | Refusal): void {
+    if ("code" in answer && answer.code !== "clock_moved_backwards") return;
+    const behind = "code" in answer || answer.behindMs > 0;
+    if (behind && !this.#wasBehind) this.#counts.rollbacks++;
+    this.#wasBehind = behind;
   }
-}
-
-function moment(): Moment {
-  return { now: Date.now(), random: Math.random() };
 }

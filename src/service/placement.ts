@@ -8,6 +8,8 @@ export interface Origin {
   readonly whereabouts?: Whereabouts | undefined;
 }
 
+export type Purpose = "ids" | "leases";
+
 /** The caller's own pair, and two siblings. */
 const MAX_PAIRS = 3;
 
@@ -21,18 +23,10 @@ export class Placement {
     this.#settings = settings;
   }
 
-  /** The pairs to ask, in order. One that is named in full has no siblings. */
-  *pairsFor(
-    purpose: "ids" | "leases",
-    { datacenter, worker }: Partial<Pair>,
-    origin: Origin,
-  ): Generator<Pair> {
+  /** The pairs to ask, in order. */
+  *pairsFor(purpose: Purpose, datacenter: number | undefined, origin: Origin): Generator<Pair> {
     const { datacenters, shape } = this.#settings;
     datacenter ??= datacenters.ofRegion[REGIONS.indexOf(regionOf(origin.whereabouts))] as number;
-    if (worker !== undefined) {
-      yield { datacenter, worker };
-      return;
-    }
 
     // A lease cuts its pair's fetched ids to a quarter, so each purpose has half of the workers.
     const size = shape.workers >= 4 ? shape.workers / 2 : shape.workers;

@@ -11,9 +11,9 @@ import { OBJECT_DEADLINE_MS } from "./calls.ts";
 import type { Env } from "./env.ts";
 import { EventLog } from "./events.ts";
 import { type Fields, type FieldsOf, fieldsFor } from "./fields.ts";
+import { Link, type Wiring } from "./link.ts";
 import { Nodes } from "./nodes.ts";
-import { type Origin, Placement } from "./placement.ts";
-import { Sequencers } from "./sequencers.ts";
+import { type Origin, Placement, type Purpose } from "./placement.ts";
 import { checkFloor, readSettings, type Settings } from "./settings.ts";
 
 /** The request at hand. */
@@ -21,11 +21,16 @@ export interface Caller extends Origin {
   readonly waitUntil: WaitUntil;
 }
 
+type Serve<T> = (pair: Pair, deadline: Deadline) => Promise<T>;
+
 /** A request that may go to a sibling waits this long for each pair. */
 const SIBLING_DEADLINE_MS = 2500;
 
 /** More than an isolate has requests for. A wider lease would let one caller's batches drain a pair's lane. */
 const MAX_EDGE_WIDTH = 64;
+
+/** An isolate keeps this many links; a layout can have far more pairs. */
+const MAX_LINKS = 4096;
 
 /** The refusals that are one object's own. A rollback under `reject` is not among them: it is meant to be seen. */
 const SIBLING_MAY_SERVE = new Set(["pair_unavailable", "no_lease_available"]);
@@ -47,15 +52,17 @@ export class Service {
   readonly settings: Settings;
   readonly fields: Fields;
   readonly log = new EventLog();
-  readonly sequencers: Sequencers;
+
   readonly nodes: Nodes;
   readonly #placement: Placement;
   readonly #holder: Holder;
+  readonly #wiring: Wiring;
+  readonly #links = new Map<number, Link>();
 
   constructor(env: Env) {
     this.settings = readSettings(env);
     this.fields = fieldsFor(this.settings);
-    this.sequencers = new Sequencers(env, this.settings, this.log);
+    this.#wiring = { namespace: env.SNOWFLAKE_SEQUENCER, settings: this.settings, log: this.log };
     this.nodes = new Nodes(env, this.settings, this.log);
     this.#placement = new Placement(this.settings);
     this.#holder = new Holder({ least: 1, most: Math.min(MAX_EDGE_WIDTH, quarterOf(this.settings.shape)) });
@@ -67,18 +74,31 @@ export class Service {
     return { epoch, bits };
   }
 
-  async ids(count: number, fields: Omit<FieldsOf<"rpcId">, "encoding">, caller: Caller): Promise<Issued> {
-    const minted = fields.source === "edge" && (await this.#mint(count, fields, caller));
-    if (minted) return minted;
-    return this.#onPairs("ids", fields, caller, (pair, deadline) =>
-      this.sequencers.ids(pair, count, deadline, caller.waitUntil),
+  ids(count: number, fields: Omit<FieldsOf<"rpcId">, "encoding">, caller: Caller): Promise<Issued> {
+    const fetched = (): Promise<Issued> =>
+      this.#route("ids", fields, caller, (pair, deadline) =>
+        this.linkTo(pair).ids(count, deadline, caller.waitUntil),
+      );
+    return fields.source === "edge"
+      ? this.#mint(count, fields, caller).then((minted) => minted ?? fetched())
+      : fetched();
+  }
+
+  async lease(fields: FieldsOf<"lease">, origin: Origin): Promise<Lease> {
+    return this.#route("leases", fields, origin, (pair, deadline) =>
+      this.linkTo(pair).lease(fields.width, deadline),
     );
   }
 
-  lease(fields: FieldsOf<"lease">, origin: Origin): Promise<Lease> {
-    return this.#onPairs("leases", fields, origin, (pair, deadline) =>
-      this.sequencers.lease(pair, fields.width, deadline),
-    );
+  linkTo({ datacenter, worker }: Pair): Link {
+    const key = datacenter * this.settings.shape.workers + worker;
+    let link = this.#links.get(key);
+    if (!link) {
+      link = new Link({ datacenter, worker }, this.#wiring);
+      if (this.#links.size === MAX_LINKS) this.#links.clear();
+      this.#links.set(key, link);
+    }
+    return link;
   }
 
   /** Ids from the isolate's own lease, or undefined if they must be fetched. */
@@ -102,27 +122,30 @@ export class Service {
     return holder.take(count, lender);
   }
 
-  /** Tries each pair that may serve, until one does or refuses for a reason that the next would share. */
-  async #onPairs<T>(
-    purpose: "ids" | "leases",
-    named: Partial<Pair>,
+  /** A pair that is named in full is never left for another. */
+  #route<T>(
+    purpose: Purpose,
+    { datacenter, worker }: Partial<Pair>,
     origin: Origin,
-    serve: (pair: Pair, deadline: Deadline) => Promise<T>,
+    serve: Serve<T>,
   ): Promise<T> {
-    if (named.worker !== undefined && named.datacenter === undefined)
-      throw invalid("worker needs a datacenter too");
     checkFloor(this.settings);
+    if (worker === undefined)
+      return this.#onPairs(this.#placement.pairsFor(purpose, datacenter, origin), serve);
+    if (datacenter === undefined) throw invalid("worker needs a datacenter too");
+    return serve({ datacenter, worker }, new Deadline(OBJECT_DEADLINE_MS));
+  }
+
+  /** Tries each pair that may serve, until one does or refuses for a reason that the next would share. */
+  async #onPairs<T>(pairs: Iterable<Pair>, serve: Serve<T>): Promise<T> {
     let failed: { pair: Pair; error: SnowflakeError } | undefined;
-    for (const pair of this.#placement.pairsFor(purpose, named, origin)) {
+    for (const pair of pairs) {
       if (failed) {
         const details = { ...failed.pair, sibling: pair.worker, detail: failed.error.message };
         this.log.writeOnce("sibling_used", sequencerName(failed.pair), details);
       }
       try {
-        return await serve(
-          pair,
-          new Deadline(named.worker === undefined ? SIBLING_DEADLINE_MS : OBJECT_DEADLINE_MS),
-        );
+        return await serve(pair, new Deadline(SIBLING_DEADLINE_MS));
       } catch (error) {
         if (!(error instanceof SnowflakeError && SIBLING_MAY_SERVE.has(error.code))) throw error;
         failed = { pair, error };
