@@ -45,13 +45,13 @@ function putBlock(
 
   let high = Math.floor(tail / digits.length);
   let low = tail % digits.length;
-  for (let i = at + stride + text.length - 2; i < end; i += stride) {
+  for (let id = at + stride; id < end; id += stride) {
     if (++low === digits.length) {
       low = 0;
       high++;
     }
-    bytes[i] = digits.charCodeAt(high);
-    bytes[i + 1] = digits.charCodeAt(low);
+    bytes[id + text.length - 2] = digits.charCodeAt(high);
+    bytes[id + text.length - 1] = digits.charCodeAt(low);
   }
   return end;
 }

@@ -1,0 +1,44 @@
+import { onTestFinished } from "vitest";
+import { bundle, serviceBindings, startWorkers } from "./workerd.js";
+
+const script = await bundle("test/support/rig-worker.js");
+
+export const KEYS = { ADMIN_KEYS: "admin" };
+export const ADMIN = { key: "admin" };
+
+/**
+ * Starts the objects in one isolate, and in others a Worker for each entry of `fronts`, a name and
+ * its settings. Each has a clock of its own. All of it stops when the test ends.
+ */
+export async function startRig(fronts = { front: {} }, { dir, more } = {}) {
+  const front = (vars) => ({
+    script,
+    ...serviceBindings({ vars: { ...KEYS, ...vars }, scriptName: "objects" }),
+  });
+  const workers = Object.fromEntries(Object.entries(fronts).map(([name, vars]) => [name, front(vars)]));
+  const running = await startWorkers(
+    { objects: { script, ...serviceBindings() }, ...workers, ...more },
+    { dir },
+  );
+  let stopped;
+  const stop = () => (stopped ??= running.stop());
+  onTestFinished(stop);
+
+  const order = (name, json) => running[name].ok("POST /rig", { json });
+  const onObject = (method) => (object, argument) => order("objects", { object, method, argument });
+  const [firstFront] = Object.keys(fronts);
+  return {
+    ...running,
+    ...running[firstFront],
+    stop,
+    /** `{ at }` freezes every clock, `{ offsetMs }` shifts them. */
+    setClock: (clock) =>
+      Promise.all(["objects", ...Object.keys(fronts)].map((name) => order(name, { clock }))),
+    setObjectClock: (clock) => order("objects", { clock }),
+    setFaults: (faults) => order("objects", { faults }),
+    restart: onObject("restart"),
+    dump: onObject("dump"),
+    plant: onObject("plant"),
+    status: (pair) => running[firstFront].ok(`/status/${pair}`, ADMIN),
+  };
+}

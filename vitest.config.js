@@ -1,0 +1,16 @@
+import { defineConfig } from "vitest/config";
+
+const project = (name, include, more) => ({ extends: true, test: { name, include, ...more } });
+
+export default defineConfig({
+  test: {
+    testTimeout: 30_000,
+    hookTimeout: 30_000,
+    maxWorkers: 3,
+    projects: [
+      project("main", ["test/**/*.test.js"], { exclude: ["test/browser", "test/package"] }),
+      project("browser", ["test/browser/*.test.js"]),
+      project("package", ["test/package/*.test.js"], { testTimeout: 300_000, hookTimeout: 300_000 }),
+    ],
+  },
+});
