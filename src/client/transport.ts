@@ -72,7 +72,7 @@ export function bindingTransport(binding: Binding): Transport {
       // The service's refusals cross a binding as "code: detail".
       const [, code, detail] =
         /^([a-z]+(?:_[a-z]+)+|misconfigured|internal): (.*)/s.exec((error as Error).message) ?? [];
-      throw detail ? new SnowflakeError(code as ErrorCode, detail) : coded(error);
+      throw detail ? new SnowflakeError(code as ErrorCode, detail, error as SnowflakeError) : coded(error);
     }
   }
 

@@ -1,4 +1,4 @@
-import type { Lease } from "../core/lease.ts";
+import { type Lease, WINDOW_MS } from "../core/lease.ts";
 import { Minter } from "../core/minter.ts";
 import { MAX_LEAD_MS } from "../core/pace.ts";
 import { SnowflakeError } from "../id/error.ts";
@@ -140,7 +140,8 @@ export class Holder {
     }
     this.#failures++;
     this.#failure = { error, inRow: (this.#failure?.inRow ?? 0) + 1 };
-    this.#retryAt = this.#clock() + backoffMs(this.#failure.inRow, error.retryAfterMs);
+    // A clock that is wrong by a year asks for a year's wait, but may be set right at any moment.
+    this.#retryAt = this.#clock() + Math.min(WINDOW_MS, backoffMs(this.#failure.inRow, error.retryAfterMs));
   }
 }
 

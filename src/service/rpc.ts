@@ -55,9 +55,9 @@ export class RpcEntrypoint extends WorkerEntrypoint<Env> {
       return await work(serviceOf(this.env), { waitUntil: (pending) => this.ctx.waitUntil(pending) });
     } catch (error) {
       // Only an error's message is sure to cross a binding.
-      throw new Error(
-        error instanceof SnowflakeError ? `${error.code}: ${error.message}` : `internal: ${error}`,
-      );
+      if (!(error instanceof SnowflakeError)) throw new Error(`internal: ${error}`);
+      const { code, message, retryAfterMs } = error;
+      throw Object.assign(new Error(`${code}: ${message}`), { code, retryAfterMs });
     }
   }
 }

@@ -89,7 +89,7 @@ test("any text gives an id or a coded error", () => {
           id = parse(text, encoding);
         } catch (error) {
           expect(error).toBeInstanceOf(SnowflakeError);
-return;
+          return;
         }
         const bare = (spelled) =>
           spelled.trim().toUpperCase().replace(/[IL]/g, "1").replace(/O/g, "0").replace(/^0+/, "");

@@ -1,0 +1,135 @@
+import { call, resetError } from "./network.js";
+import { Machine, taskOn } from "./world.js";
+
+/** One life of a Durable Object, with its write cache and output gate. */
+class Instance {
+  /** Writes that are not yet confirmed, oldest first, each with the replies that wait for it. */
+  #unconfirmed = [];
+  #open = new Set();
+  writes = 0;
+  isReplaced = false;
+
+  constructor(host) {
+    const { world, Class, env, disk, machine } = host;
+    const cache = new Map(disk);
+    const write = (key, value) => {
+      if (world.strikes("write throws", host.name)) throw new Error("the write failed");
+      cache.set(key, value);
+      this.writes++;
+      if (this.#unconfirmed.push({ key, value, replies: [] }) === 1) this.#flushLater();
+    };
+    const read = (key) => {
+      if (world.strikes("read throws", host.name)) throw new Error("the read failed");
+      return cache.get(key);
+    };
+    const kv = {
+      get: read,
+      put: write,
+      list: ({ prefix }) => [...cache].filter(([key]) => key.startsWith(prefix)),
+    };
+    this.host = host;
+    this.task = taskOn(machine);
+    world.task = this.task;
+    this.object = new Class({ storage: { kv } }, env);
+  }
+
+  handle(method, args, answer) {
+    const { world, disk, checker } = this.host;
+    world.task = this.task;
+    this.#open.add(answer);
+    const writesBefore = this.writes;
+    const settle = (outcome) => this.#open.delete(answer) && answer(outcome);
+    // Only a call that does not wait can be blamed for the writes made while it runs.
+    let wrote = false;
+    const run = async () => {
+      const result = this.object[method](...args);
+      wrote = this.writes > writesBefore;
+      return result;
+    };
+    const gate = (value) => {
+      const release = () => {
+        if (!this.#open.has(answer)) return;
+        if (method.startsWith("grant")) checker.released(value, disk.get("state"), wrote);
+        if (world.trace)
+          world.note(
+            `${this.host.name}${this.isReplaced ? " (replaced)" : ""} answers ${JSON.stringify(value)}`,
+          );
+        settle({ value });
+      };
+      if (this.#unconfirmed.length > 0) this.#unconfirmed.at(-1).replies.push(release);
+      else release();
+      if (world.strikes("crash after a call", this.host.name)) this.crash();
+    };
+    // A thrown error does not wait at the gate.
+    run()
+      .then(gate, (error) => settle({ error }))
+      .catch(world.fail);
+  }
+
+  #flushLater() {
+    const { world, name, disk } = this.host;
+    const ms = world.below(14) + (world.strikes("slow write", name) ? world.spread(6000) : 0);
+    world.after(ms, this.task, () => {
+      if (this.isReplaced || world.strikes("failed write", name)) return this.crash(0);
+      if (world.strikes("write lands but is reported failed", name)) return this.crash(1);
+      const { key, value, replies } = this.#unconfirmed.shift();
+      disk.set(key, value);
+      for (const release of replies) release();
+      if (this.#unconfirmed.length > 0) this.#flushLater();
+    });
+  }
+
+  /** The first `landed` unconfirmed writes reach the disk all the same. */
+  crash(landed = this.host.world.below(this.#unconfirmed.length + 1)) {
+    if (!this.isReplaced)
+      for (const { key, value } of this.#unconfirmed.slice(0, landed)) this.host.disk.set(key, value);
+    this.task.isAlive = false;
+    if (this.host.instance === this) this.host.instance = undefined;
+    for (const answer of this.#open) answer({ error: resetError() });
+    this.#open.clear();
+  }
+}
+
+/** A Durable Object's name, disk and machine, which outlive its instances. */
+class Host {
+  disk = new Map();
+  instance = undefined;
+
+  constructor(name, shared) {
+    Object.assign(this, shared, { name, machine: new Machine(name) });
+    this.machine.set(this.world.offsetMs ?? 0);
+  }
+
+  /** The old instance goes on with the calls already sent to it, until it next touches the disk. */
+  replace() {
+    if (this.instance) this.instance.isReplaced = true;
+    this.instance = undefined;
+  }
+
+  call(method, args) {
+    const sentTo = this.instance;
+    return call(this.world, this.name, taskOn(this.machine), (answer) => {
+      if (sentTo?.isReplaced && sentTo.task.isAlive) return sentTo.handle(method, args, answer);
+      this.instance ??= new Instance(this);
+      this.instance.handle(method, args, answer);
+    });
+  }
+}
+
+/** The two Durable Object bindings, and every object that has been called. */
+export function createObjects(world, { Sequencer, Registry }, checker) {
+  const hosts = new Map();
+  const env = {};
+  const namespaceOf = (Class, methods) => {
+    const get = (name) => {
+      if (!hosts.has(name)) hosts.set(name, new Host(name, { world, Class, env, checker }));
+      return Object.fromEntries(
+        methods.map((method) => [method, (...args) => hosts.get(name).call(method, args)]),
+      );
+    };
+    return { get, getByName: get, idFromName: (name) => name };
+  };
+  env.SNOWFLAKE_SEQUENCER = namespaceOf(Sequencer, ["grantIds", "grantLease"]);
+  env.SNOWFLAKE_REGISTRY = namespaceOf(Registry, ["pinLayout", "claim"]);
+  return { env, hosts };
+}

@@ -1,0 +1,112 @@
+import { seededRandom } from "../support/random.js";
+
+/** A machine's clocks. In Workers both are the wall clock; a device also has a monotonic one. */
+export class Machine {
+  offsetMs = 0;
+  drift = 0;
+  driftSince = 0;
+  frozenAt = undefined;
+  asleepUntil = 0;
+  /** The sleep that the monotonic clock did not count. */
+  lostMs = 0;
+
+  constructor(name, isDevice = false) {
+    this.name = name;
+    this.isDevice = isDevice;
+  }
+
+  wall(now) {
+    return this.frozenAt ?? now + this.offsetMs + Math.floor((now - this.driftSince) * this.drift);
+  }
+
+  /** From now on the clock runs true, `offsetMs` off. */
+  set(offsetMs) {
+    Object.assign(this, { offsetMs, drift: 0, frozenAt: undefined });
+  }
+}
+
+/** Whatever runs on a machine and can vanish: a request, an object's instance, a device's process. */
+export const taskOn = (machine) => ({ machine, isAlive: true });
+
+/** True time, chance and the queue of events. The clock stands still inside a step, as in production. */
+export class World {
+  steps = 0;
+  faults = {};
+  /** Each kind's chance; empty once faults stop. */
+  odds = {};
+  task = undefined;
+  #events = [];
+
+  constructor(seed, trace) {
+    this.random = seededRandom(seed);
+    this.start = 1_700_000_000_000 + this.below(60_000);
+    this.now = this.start;
+    this.trace = trace;
+  }
+
+  below = (limit) => Math.floor(this.random() * limit);
+  pick = (options) => options[this.below(options.length)];
+  /** From 1 to `most`, each order of magnitude as likely as the next. */
+  spread = (most) => Math.floor((most + 1) ** this.random());
+
+  note(text) {
+    this.trace?.push(`${String(this.now - this.start).padStart(7)} ms  ${text}`);
+  }
+
+  count(kind, where) {
+    this.faults[kind] = (this.faults[kind] ?? 0) + 1;
+    this.note(`FAULT ${kind}: ${where}`);
+  }
+
+  /** Whether a fault of this kind happens here. */
+  strikes(kind, where) {
+    if (!(this.odds[kind] && this.random() < this.odds[kind])) return false;
+    this.count(kind, where);
+    return true;
+  }
+
+  wallNow = () => this.task.machine.wall(this.now);
+  tickNow = () =>
+    this.task.machine.isDevice ? this.now - this.start - this.task.machine.lostMs : this.wallNow();
+  setTimeout = (run, ms) => this.after(Math.max(0, Math.floor(ms)), this.task, run);
+  log = (line) => this.note(line);
+  clearTimeout = (event) => {
+    event.run = undefined;
+  };
+
+  after(ms, task, run) {
+    const event = { at: this.now + ms, task, run };
+    // Latest first, so that the next event is popped off the end.
+    let index = this.#events.length;
+    while (index > 0 && this.#events[index - 1].at <= event.at) index--;
+    this.#events.splice(index, 0, event);
+    return event;
+  }
+
+  /** Ends the run with an error that was thrown where nothing could catch it. */
+  fail = (error) => {
+    this.error ??= error;
+  };
+
+  /** Runs events for `ms`, or until `isDone()`. */
+  async run(ms, isDone) {
+    const end = this.now + ms;
+    while (this.#events.at(-1)?.at <= end && !isDone?.()) {
+      const event = this.#events.pop();
+      const { task, run } = event;
+      if (!run || !task.isAlive) continue;
+      this.now = event.at;
+      if (task.machine.asleepUntil > this.now) {
+        this.after(task.machine.asleepUntil - this.now, task, () => event.run?.());
+        continue;
+      }
+      this.task = task;
+      this.steps++;
+      run();
+      // A tick comes only after every promise reaction has run.
+      await new Promise(process.nextTick);
+      if (this.error) throw this.error;
+    }
+    if (!isDone?.()) this.now = end;
+  }
+}
