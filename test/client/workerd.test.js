@@ -1,0 +1,86 @@
+import { execFile } from "node:child_process";
+import { promisify } from "node:util";
+import { describe, expect, test } from "vitest";
+import { createClient, decode, parse } from "../../src/client/index.ts";
+import { atOnce, coded, expectDistinct, expectRising, inTurn } from "../support/expect.js";
+import { startRig } from "../support/rig.js";
+import { bundle } from "../support/workerd.js";
+
+describe("in Node, by URL", () => {
+  test("fetches and mints in the service's layout, on a node's pair", async () => {
+    const rig = await startRig({ front: { EPOCH: "2020-01-01", API_KEYS: "key" } });
+    const client = createClient({ url: rig.url, apiKey: "key", node: "Billing", encoding: "hex" });
+    const layout = await client.layout();
+    const ids = [await client.nextId(), ...(await client.nextIds(3)), await client.mint()].map((id) =>
+      parse(id, "hex"),
+    );
+    client.close();
+    expectRising(ids);
+    for (const id of ids) {
+      expect(decode(id, layout)).toMatchObject({ datacenter: 11, worker: 0 });
+      expect(Math.abs(decode(id, layout).timestamp - Date.now())).toBeLessThan(10_000);
+    }
+    await expect(createClient({ url: rig.url }).mint()).rejects.toEqual(coded("unauthorized"));
+    await expect(createClient({ url: rig.url, apiKey: "key", width: 2000 }).ready()).rejects.toEqual(
+      coded("invalid_request", /^width/),
+    );
+  });
+
+  test("a process that holds a lease still ends", async () => {
+    const rig = await startRig();
+    const source = `import { createClient } from "snowflake-edge";
+      const ids = createClient({ url: "${rig.url}", timeoutMs: 600000 });
+      await ids.ready();
+      console.log(ids.mintSync(), await ids.nextId());`;
+    const { stdout } = await promisify(execFile)(
+      process.execPath,
+      ["--input-type=module", "-e", await bundle({ source })],
+      { timeout: 20_000 },
+    );
+    expect(stdout).toMatch(/^\d{19} \d{19}\n$/);
+  });
+});
+
+describe("in a Worker, at module scope", () => {
+  const source = `
+    import { env } from "cloudflare:workers";
+    import { createClient } from "snowflake-edge";
+    const client = createClient({ binding: env.IDS });
+    const named = createClient({ binding: env.IDS, node: "billing" });
+    const wrong = createClient({ binding: env.IDS, datacenter: 99 });
+    const calls = {
+      "/nextId": () => client.nextId(),
+      "/mint": () => client.mint(),
+      "/mintSync": async () => client.mintSync(),
+      "/named": () => named.nextId(),
+      "/layout": () => client.layout(),
+      "/wrong": () => wrong.mint(),
+    };
+    export default {
+      fetch: async (request) => Response.json(await calls[new URL(request.url).pathname]().catch(({ code }) => code)),
+    };`;
+  const start = () =>
+    startRig(undefined, { more: { app: { entry: { source }, serviceBindings: { IDS: "front" } } } });
+
+  test("is shared by concurrent requests", async () => {
+    const rig = await start();
+    await rig.setFaults({ "*": { delayMs: 10 } });
+    const ids = (await atOnce(64, (i) => inTurn(10, () => rig.app.ok(i % 2 ? "/nextId" : "/mint")))).flat();
+    expect(ids.filter((id) => !/^\d{19}$/.test(id))).toEqual([]);
+    expectDistinct(ids);
+  });
+
+  test("is not jammed by a renewal that ended with its request", async () => {
+    const rig = await start();
+    await rig.setFaults({ "*": { delayMs: 50 } });
+    expect(await rig.app.ok("/mintSync")).toBe("not_ready");
+    expectRising([await rig.app.ok("/mint"), await rig.app.ok("/mintSync")]);
+  });
+
+  test("gets nodes, the layout and coded errors over the binding", async () => {
+    const { app } = await start();
+    expect(decode(await app.ok("/named")).datacenter).toBe(11);
+    expect(await app.ok("/layout")).toEqual({ epoch: 1288834974657, bits: "41,5,5,12" });
+    expect(await app.ok("/wrong")).toBe("invalid_request");
+  });
+});

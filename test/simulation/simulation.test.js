@@ -1,0 +1,29 @@
+import { expect, test } from "vitest";
+import { Shards } from "../support/checker.js";
+import { campaign } from "./campaign.js";
+import { loadProduct } from "./product.js";
+import { simulate } from "./scenario.js";
+
+const product = await loadProduct();
+
+test("the promises hold through every kind of fault", async () => {
+  const { failure, faults, ids } = await campaign(product, { seed: 1, seeds: 600 });
+  expect(failure).toBeUndefined();
+  expect(Object.keys(faults)).toHaveLength(22);
+  expect(ids).toBeGreaterThan(1_000_000);
+}, 60_000);
+
+test("a seed replays exactly", async () => {
+  const traces = [[], [], []];
+  for (const [i, seed] of [7, 8, 7].entries())
+    await simulate(product, seed, { shards: new Shards(), trace: traces[i] });
+  expect(traces[2]).toEqual(traces[0]);
+  expect(traces[1]).not.toEqual(traces[0]);
+});
+
+test("a planted fault is caught, with a trace", async () => {
+  const broken = await loadProduct({ file: "core/lease.ts", edits: ["(window % 2) * laneWidth", "0"] });
+  const { failure } = await campaign(broken, { seed: 1, seeds: 600 });
+  expect(failure.error.message).toMatch(/^unique/);
+  expect(failure.trace.length).toBeGreaterThan(10);
+});
