@@ -63,7 +63,8 @@ const load = Promise.all([
   ),
   ...[1, 2].map(() => caller("edge", 2, ids("&source=edge"), (request, got) => checker.given(request, got))),
   caller(
-    "leases", 300,
+    "leases",
+    300,
     () => get("POST /leases"),
     (request, lease) => checker.leased(request, lease),
   ),

@@ -113,8 +113,8 @@ test("a caller without a key settles for the width it may have", async () => {
 
 test("concurrent mints are all served", async () => {
   vi.useRealTimers();
-const { client } = connect();
-expectDistinct(await atOnce(20_000, () => client.mint()));
+  const { client } = connect();
+  expectDistinct(await atOnce(20_000, () => client.mint()));
 });
 
 test("keepAlive renews while idle, until close", async () => {

@@ -2,15 +2,11 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
-import { createInterface } from "node:readline";
 import { fileURLToPath } from "node:url";
 import { build } from "esbuild";
-import { Miniflare } from "miniflare";
+import * as runtime from "miniflare";
 
 export const ROOT = fileURLToPath(new URL("../..", import.meta.url));
-
-/** Keeps wrangler from calling out. */
-export const OFFLINE = { CLOUDFLARE_CF_FETCH_ENABLED: "false", WRANGLER_SEND_METRICS: "false" };
 
 const scratchDirs = [];
 process.on("exit", () => {
@@ -62,15 +58,19 @@ export async function startWorkers(workers, { dir, ...shared } = {}) {
     unsafeDirectSockets: [{ host: "127.0.0.1", port }],
     ...options,
   }));
-  const miniflare = new Miniflare({
+  const options = {
     cf: false,
-    durableObjectsPersist: dir,
-    handleRuntimeStdio: (...streams) => {
-      for (const input of streams) createInterface({ input }).on("line", (line) => logs.push(line));
-    },
+    handleStructuredLogs: ({ message }) => logs.push(message),
     workers: await Promise.all(described),
     ...shared,
-  });
+  };
+  // CI runs the tests on Miniflare 4 and on 5, which takes its options in another form.
+  const miniflare = new runtime.Miniflare(
+    runtime.convertV4MiniflareOptions?.({ ...options, resourcePersistencePath: dir }) ?? {
+      ...options,
+      defaultPersistRoot: dir,
+    },
+  );
   const sites = {};
   for (const name of Object.keys(workers))
     sites[name] = siteAt((await miniflare.unsafeGetDirectURL(name)).origin);

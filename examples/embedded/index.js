@@ -1,0 +1,1 @@
+export { default, Registry, Sequencer } from "snowflake-edge/worker";
