@@ -1,4 +1,4 @@
-import { Hono } from "hono";
+import { Hono } from "hono/tiny";
 import { quote, SnowflakeError } from "../id/error.ts";
 import type { Env } from "../service/env.ts";
 import { EventLog } from "../service/events.ts";
@@ -7,6 +7,7 @@ import { type Service, serviceOf } from "../service/service.ts";
 import { type App, type Context, HttpCaller } from "./context.ts";
 import { type CrossOrigin, createCrossOrigin } from "./cross-origin.ts";
 import { type Authorize, createAuthorize } from "./keys.ts";
+
 import { openApiDocument } from "./openapi.ts";
 import { PAGE } from "./page.generated.ts";
 import { problem } from "./problem.ts";
@@ -85,7 +86,8 @@ function failed(error: Error, c: Context): Promise<Response> {
   return finish(c, problem(new SnowflakeError("internal", "the service failed unexpectedly: see its log")));
 }
 
-// Each path has one handler and no middleware, which lets Hono skip composing them.
+// Each path has one handler and no middleware, which lets Hono skip composing them. For so few
+// routes the tiny router is as fast as the default one, and starts sooner.
 export const app = new Hono<App>({ strict: false });
 
 for (const route of ROUTES) app.on(route.methods, route.path, async (c) => finish(c, await serve(route, c)));

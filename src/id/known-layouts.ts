@@ -18,10 +18,16 @@ export function parseEpoch(value: unknown): number {
   return epoch;
 }
 
+const DEFAULT_SHAPE = /* @__PURE__ */ shapeOf(DEFAULT_LAYOUT);
+
 // Callers decode many ids in one layout, so the last one is kept worked out.
 let last: { epoch: unknown; bits: string; shape: Shape } | undefined;
 
-export function resolveLayout(input: LayoutInput = DEFAULT_LAYOUT): Shape {
+export function resolveLayout(input?: LayoutInput): Shape {
+  return input === undefined ? DEFAULT_SHAPE : readLayout(input);
+}
+
+function readLayout(input: LayoutInput): Shape {
   const layout = typeof input === "object" && input ? input : choose("layout", KNOWN_LAYOUTS, input);
   const { epoch = DEFAULT_LAYOUT.epoch, bits = DEFAULT_LAYOUT.bits } = layout;
   if (

@@ -15,7 +15,7 @@ export interface Pair {
 export interface Shape extends Layout {
   readonly totalBits: number;
   /** The bits below the time. */
-  readonly lowBits: number;
+  readonly lowBits: bigint;
   readonly datacenters: number;
   readonly workers: number;
   readonly sequences: number;
@@ -44,7 +44,7 @@ export function shapeOf({ epoch, bits }: Layout): Shape {
     epoch,
     bits: widths.join(),
     totalBits: time + lowBits,
-    lowBits,
+    lowBits: BigInt(lowBits),
     datacenters: 2 ** datacenter,
     workers: 2 ** worker,
     sequences: 2 ** sequence,
@@ -52,8 +52,12 @@ export function shapeOf({ epoch, bits }: Layout): Shape {
   };
 }
 
+export function firstIdAt(shape: Shape, time: number): bigint {
+  return BigInt(time - shape.epoch) << shape.lowBits;
+}
+
 /** Puts fields that are known to be in range together. */
 export function pack(shape: Shape, time: number, pair: Pair, sequence: number): bigint {
   const low = (pair.datacenter * shape.workers + pair.worker) * shape.sequences + sequence;
-  return (BigInt(time - shape.epoch) << BigInt(shape.lowBits)) | BigInt(low);
+  return firstIdAt(shape, time) | BigInt(low);
 }

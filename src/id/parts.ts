@@ -1,8 +1,9 @@
 import { checkWhole, invalid, mustBe } from "./error.ts";
+import { formatTime } from "./iso-time.ts";
 import { type LayoutInput, resolveLayout } from "./known-layouts.ts";
-import { type Pair, pack, type Shape } from "./layout.ts";
+import { firstIdAt, type Pair, pack, type Shape } from "./layout.ts";
 import { type Id, isCleanDecimal, readDecimal } from "./read.ts";
-import { formatTime, parseTime, type Time } from "./time.ts";
+import { parseTime, type Time } from "./time.ts";
 
 export interface Parts extends Pair {
   readonly timestamp: Time;
@@ -20,6 +21,14 @@ export interface Decoded extends Parts {
 
 const WORD = 2 ** 32;
 
+/** The value of the nine digits that begin `fromEnd` characters before the end, as far as there are any. */
+function digitsOf(text: string, fromEnd: number): number {
+  const end = text.length - fromEnd + 9;
+  let value = 0;
+  for (let i = Math.max(0, end - 9); i < end; i++) value = (value * 10 + text.charCodeAt(i) - 48) | 0;
+  return value;
+}
+
 /** Takes an id apart. */
 export function decode(id: Id, layout?: LayoutInput): Decoded {
   const shape = resolveLayout(layout);
@@ -28,14 +37,10 @@ export function decode(id: Id, layout?: LayoutInput): Decoded {
 
   // Two exact 32-bit words, with no BigInt: the low one by wrapping arithmetic, the high one by
   // rounding, since a double is within a few thousand of any 64-bit number.
-  let lowWord = 0;
-  let near = 0;
-  for (let i = 0; i < text.length; i++) {
-    const digit = text.charCodeAt(i) - 48;
-    lowWord = (Math.imul(lowWord, 10) + digit) >>> 0;
-    near = near * 10 + digit;
-  }
-  const high = Math.round((near - lowWord) / WORD) * WORD;
+  const billions = digitsOf(text, 18) + digitsOf(text, 27) * 1e9;
+  const units = digitsOf(text, 9);
+  const lowWord = (Math.imul(billions, 1e9) + units) >>> 0;
+  const high = Math.round((billions * 1e9 + units - lowWord) / WORD) * WORD;
 
   // Each term is exact, as `span` is a power of two.
   const fromHigh = Math.floor(high / span);
@@ -82,10 +87,9 @@ export function bounds(
     throw invalid(`from (${formatTime(first)}) must not be later than to (${formatTime(last)})`);
   if (last < shape.epoch) throw mustBe("to", `in ${lifeOf(shape)}`, to);
   if (first >= shape.endsAt) throw mustBe("from", `in ${lifeOf(shape)}`, from);
-  const lastPair = { datacenter: shape.datacenters - 1, worker: shape.workers - 1 };
   return {
-    min: pack(shape, Math.max(first, shape.epoch), { datacenter: 0, worker: 0 }, 0).toString(),
-    max: pack(shape, Math.min(last, shape.endsAt - 1), lastPair, shape.sequences - 1).toString(),
+    min: firstIdAt(shape, Math.max(first, shape.epoch)).toString(),
+    max: (firstIdAt(shape, Math.min(last + 1, shape.endsAt)) - 1n).toString(),
   };
 }
 

@@ -5,9 +5,8 @@ import { invalid, mustBe, quote, type SnowflakeError } from "./error.ts";
 export type Id = string | bigint;
 
 const MAX_ID = "18446744073709551615";
-const CLEAN_DECIMAL = /^(?:0|[1-9]\d{0,19})$/;
 
-/** Orders two clean decimals. */
+/** Orders decimals that have no leading zeros. */
 function order(a: string, b: string): -1 | 0 | 1 {
   if (a.length !== b.length) return a.length < b.length ? -1 : 1;
   return a < b ? -1 : a === b ? 0 : 1;
@@ -15,7 +14,11 @@ function order(a: string, b: string): -1 | 0 | 1 {
 
 /** Whether `text` is an id of up to 64 bits, spelled the one way that this package writes it. */
 export function isCleanDecimal(text: string): boolean {
-  return CLEAN_DECIMAL.test(text) && (text.length < MAX_ID.length || text <= MAX_ID);
+  if (text === "" || order(text, MAX_ID) > 0) return false;
+  for (let i = 0; i < text.length; i++) {
+    if ((text.charCodeAt(i) - 48) >>> 0 > 9) return false;
+  }
+  return text[0] !== "0" || text === "0";
 }
 
 /** The clean decimal of an id as people give it. */

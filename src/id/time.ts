@@ -3,7 +3,7 @@ import { invalid, isWhole, mustBe, quote } from "./error.ts";
 /** Unix ms, a `Date`, or ISO 8601: a date (UTC), or a date and time with an offset. */
 export type Time = number | string | Date;
 
-const DAY_MS = 86_400_000;
+export const DAY_MS = 86_400_000;
 /** As ms these are 1973 and 5138. A number outside them was meant in another unit. */
 const LEAST_MS = 1e11;
 const MOST_MS = 1e14;
@@ -63,28 +63,4 @@ function checkUnixMs(field: string, value: number): number {
 function clockMs(hour: string | number, minute: string | number, second: string | number): number {
   if (Number(hour) > 23 || Number(minute) > 59 || Number(second) > 59) return Number.NaN;
   return ((Number(hour) * 60 + Number(minute)) * 60 + Number(second)) * 1000;
-}
-
-const calendar = /* @__PURE__ */ new Date(0);
-
-/** The character code of the decimal digit of `value` at `place` (1, 10, 100...). */
-const digit = (value: number, place: number): number => 48 + (((value / place) | 0) % 10);
-
-/** `Date.prototype.toISOString`, which alone would take several times as long as the rest of `decode`. */
-export function formatTime(unixMs: number): string {
-  calendar.setTime(unixMs);
-  const year = calendar.getUTCFullYear();
-  if (year < 0 || year > 9999) return calendar.toISOString();
-  const month = calendar.getUTCMonth() + 1;
-  const day = calendar.getUTCDate();
-  const ms = (unixMs - Math.floor(unixMs / DAY_MS) * DAY_MS) | 0;
-  const hour = (ms / 3_600_000) | 0;
-  const minute = ((ms / 60_000) | 0) % 60;
-  const second = ((ms / 1000) | 0) % 60;
-  // biome-ignore format: one line for the date, one for the time, one for the fraction
-  return String.fromCharCode(
-    digit(year, 1000), digit(year, 100), digit(year, 10), digit(year, 1), 45, digit(month, 10), digit(month, 1), 45, digit(day, 10), digit(day, 1),
-    84, digit(hour, 10), digit(hour, 1), 58, digit(minute, 10), digit(minute, 1), 58, digit(second, 10), digit(second, 1),
-    46, digit(ms, 100), digit(ms, 10), digit(ms, 1), 90,
-  );
 }

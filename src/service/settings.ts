@@ -1,9 +1,9 @@
 import { CLOCK_POLICIES, type ClockPolicy } from "../core/terms.ts";
 import { choose, invalid, mustBe, quote, SnowflakeError } from "../id/error.ts";
+import { formatTime } from "../id/iso-time.ts";
 import { parseEpoch } from "../id/known-layouts.ts";
 import { DEFAULT_LAYOUT, type Shape, shapeOf } from "../id/layout.ts";
 import { decode } from "../id/parts.ts";
-import { formatTime } from "../id/time.ts";
 import { Datacenters } from "./datacenters.ts";
 import type { Env } from "./env.ts";
 
@@ -20,15 +20,29 @@ export interface Settings {
 }
 
 const PREFIX = "SNOWFLAKE_";
+const NAMES = [
+  "EPOCH",
+  "BITS",
+  "CLOCK_POLICY",
+  "DATACENTERS",
+  "IDS_ABOVE",
+  "API_KEYS",
+  "ADMIN_KEYS",
+  "ALLOW_ANONYMOUS",
+  "ALLOWED_ORIGINS",
+] as const;
 const MAX_DATACENTERS = 2 ** 16;
 const POLICIES = Object.fromEntries(CLOCK_POLICIES.map((policy) => [policy, policy]));
 
 /** Checks every setting, or throws `misconfigured` naming the first that is wrong. */
 export function readSettings(env: Env): Settings {
-  const read = <T>(name: string, fallback: T, parse: (text: string, raw: unknown) => T): T => {
-    const raw: unknown = env[(PREFIX + name) as keyof Env];
+  const read = <T>(
+    name: (typeof NAMES)[number],
+    fallback: T,
+    parse: (text: string, raw: unknown) => T,
+  ): T => {
+    const raw: unknown = env[`${PREFIX}${name}`];
     try {
-      checkSpelling(env, PREFIX + name);
       if (raw === undefined) return fallback;
       if (typeof raw === "object")
         throw invalid("it must be a string, a number or a boolean. Write a list as one string, with commas");
@@ -43,6 +57,7 @@ export function readSettings(env: Env): Settings {
   for (const binding of ["SEQUENCER", "REGISTRY"] as const) {
     if (!env[`${PREFIX}${binding}`]) throw misconfigured(binding, "this Durable Object binding is missing");
   }
+  checkSpelling(env);
   const epoch = read("EPOCH", DEFAULT_LAYOUT.epoch, parseEpoch);
   const shape = read("BITS", shapeOf({ ...DEFAULT_LAYOUT, epoch }), (bits) => parseShape(epoch, bits));
   const datacenters = read(
@@ -84,10 +99,13 @@ function misconfigured(name: string, cause: string): SnowflakeError {
 }
 
 /** `SNOWFLAKE_API_KEY` would otherwise leave the service open, and nobody the wiser. */
-function checkSpelling(env: Env, name: string): void {
-  const gist = (key: string): string => key.toUpperCase().replace(/[^A-Z]|S$/g, "");
-  const typo = Object.keys(env).find((key) => key !== name && gist(key) === gist(name));
-  if (typo && !(name in env)) throw invalid(`${quote(typo)} is set, which looks like a misspelling of it`);
+function checkSpelling(env: Env): void {
+  const gist = (key: string): string => key.toUpperCase().replaceAll("_", "");
+  for (const key of Object.keys(env)) {
+    const meant = NAMES.find((name) => [gist(key), `${gist(key)}S`].includes(gist(PREFIX + name)));
+    if (meant && !(PREFIX + meant in env))
+      throw misconfigured(meant, `${quote(key)} is set, which looks like a misspelling of it`);
+  }
 }
 
 function listOf(text: string): string[] {

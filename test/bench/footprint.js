@@ -44,11 +44,20 @@ export async function size({ rounds }) {
       await running.loader.ok(`/${name}`);
       return performance.now() - began;
     };
-    const r = await alternate({ empty: start("empty"), service: start("service") }, rounds * 20);
+    const boot = (site) => () => {
+      const began = performance.now();
+      return withWorkers({ site }, ({ site }) => site.ok("/health").then(() => performance.now() - began));
+    };
+    const isolate = await alternate({ empty: start("empty"), service: start("service") }, rounds * 20);
+    const runtime = await alternate(
+      { empty: boot({ script: empty }), service: boot({ ...product(), script: service }) },
+      rounds * 4,
+    );
+    const row = (title, r) => [title, r.empty, r.service, times(r.service, r.empty)];
     table(
-      "A new isolate, to its first reply",
-      ["Empty Hono Worker, ms", "The service, ms", "Ratio"],
-      [[r.empty, r.service, times(r.service, r.empty)]],
+      "Start-up, to the first reply",
+      ["From", "Empty Hono Worker, ms", "The service, ms", "Ratio"],
+      [row("a new isolate", isolate), row("a new workerd process", runtime)],
     );
   });
 }

@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatTime, parseTime } from "../../src/id/time.ts";
+import { formatTime } from "../../src/id/iso-time.ts";
+import { parseTime } from "../../src/id/time.ts";
 import { coded, holds, T } from "../support/expect.js";
 
 test.each([
@@ -68,6 +69,11 @@ test("reads any instant in any zone", () => {
       expect(parseTime("from", text)).toBe(ms);
     }),
   );
+});
+
+test("writes every day of four centuries as Date does", () => {
+  const days = Array.from({ length: 146_097 }, (_, day) => day * 86_400_000);
+  expect(days.find((ms) => formatTime(ms) !== new Date(ms).toISOString())).toBeUndefined();
 });
 
 test("writes times as Date does", () => {

@@ -60,7 +60,7 @@ export async function startWorkers(workers, { dir, ...shared } = {}) {
   }));
   const options = {
     cf: false,
-    handleStructuredLogs: ({ message }) => logs.push(message),
+    handleStructuredLogs: ({ message }) => void logs.push(message),
     workers: await Promise.all(described),
     ...shared,
   };
