@@ -14,7 +14,7 @@ import { type Fields, type FieldsOf, fieldsFor } from "./fields.ts";
 import { Link, type Wiring } from "./link.ts";
 import { Nodes } from "./nodes.ts";
 import { type Origin, Placement, type Purpose } from "./placement.ts";
-import { checkFloor, readSettings, type Settings } from "./settings.ts";
+import { checkPresent, readSettings, type Settings } from "./settings.ts";
 
 /** The request at hand. */
 export interface Caller extends Origin {
@@ -69,7 +69,7 @@ export class Service {
   }
 
   layout(): Layout {
-    checkFloor(this.settings);
+    checkPresent(this.settings);
     const { epoch, bits } = this.settings.shape;
     return { epoch, bits };
   }
@@ -129,7 +129,7 @@ export class Service {
     origin: Origin,
     serve: Serve<T>,
   ): Promise<T> {
-    checkFloor(this.settings);
+    checkPresent(this.settings);
     if (worker === undefined)
       return this.#onPairs(this.#placement.pairsFor(purpose, datacenter, origin), serve);
     if (datacenter === undefined) throw invalid("worker needs a datacenter too");

@@ -83,9 +83,16 @@ export function readSettings(env: Env): Settings {
   };
 }
 
-/** Throws while the clock is too early for any id to be allowed. */
-export function checkFloor({ notBefore, shape }: Settings): void {
-  const waitMs = notBefore - Date.now();
+/** Throws if the settings allow no id of the present time. */
+export function checkPresent({ notBefore, shape }: Settings): void {
+  const now = Date.now();
+  if (now >= shape.endsAt) {
+    throw new SnowflakeError(
+      "time_exhausted",
+      `${PREFIX}EPOCH and ${PREFIX}BITS hold no time after ${formatTime(shape.endsAt - 1)}`,
+    );
+  }
+  const waitMs = notBefore - now;
   if (waitMs <= 0) return;
   if (notBefore === shape.epoch) throw misconfigured("EPOCH", `the clock is ${waitMs} ms before the epoch`);
   throw misconfigured(
