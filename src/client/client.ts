@@ -28,8 +28,9 @@ const MAX_TIMEOUT_MS = 2 ** 31 - 1;
 export function createClient(options: ClientOptions): Client {
   const { url, binding, node, datacenter, worker, timeoutMs = 10_000, width = 1 } = options ?? {};
   if (!url === !binding) throw invalid("give either url or binding");
-  if (node !== undefined && (datacenter ?? worker) !== undefined)
+  if (node !== undefined && (datacenter ?? worker) !== undefined) {
     throw invalid("give either node or datacenter and worker");
+  }
   checkWhole("timeoutMs", timeoutMs, 1, MAX_TIMEOUT_MS);
   checkWhole("width", width, 1, 2 ** 30);
   const notation = notationOf(options.encoding);
@@ -130,8 +131,9 @@ export function createClient(options: ClientOptions): Client {
         (backdates && stock.refill(holder.takeBackdated()));
       if (id) return id;
       const cause = holder.failure;
-      if (!holder.lease)
+      if (!holder.lease) {
         throw new SnowflakeError("not_ready", "no lease yet: await ready() first", { cause });
+      }
       if (backdates || holder.isLive) throw exhausted(cause);
       throw new SnowflakeError("lease_expired", "the lease has ended: await ready()", { cause });
     },
@@ -164,8 +166,9 @@ async function retry<T>(deadline: Deadline, attempt: () => Promise<T>): Promise<
       return await attempt();
     } catch (error) {
       const waitMs = backoffMs(failures, (error as SnowflakeError).retryAfterMs);
-      if (failures === ATTEMPTS || !mayPass(error as SnowflakeError) || waitMs >= deadline.leftMs)
+      if (failures === ATTEMPTS || !mayPass(error as SnowflakeError) || waitMs >= deadline.leftMs) {
         throw error;
+      }
       await deadline.sleep(waitMs);
     }
   }

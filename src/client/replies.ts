@@ -29,8 +29,9 @@ export function checkPair(
   { datacenters, workers } = { datacenters: Infinity, workers: Infinity },
 ): Pair {
   const { datacenter, worker } = Object(reply);
-  if (isWhole(datacenter, 0, datacenters - 1) && isWhole(worker, 0, workers - 1))
+  if (isWhole(datacenter, 0, datacenters - 1) && isWhole(worker, 0, workers - 1)) {
     return { datacenter, worker };
+  }
   throw badReply("no pair");
 }
 

@@ -16,8 +16,10 @@ export function timedOut(): SnowflakeError {
   return new SnowflakeError("timeout", "no answer in time");
 }
 
-export function badReply(what: string): SnowflakeError {
-  return new SnowflakeError("bad_reply", `the reply is cut short or not from snowflake-edge: ${what}`);
+export function badReply(what: string, retryAfterMs?: number): SnowflakeError {
+  return new SnowflakeError("bad_reply", `the reply is cut short or not from snowflake-edge: ${what}`, {
+    retryAfterMs,
+  });
 }
 
 function coded(cause: unknown): SnowflakeError {
@@ -33,12 +35,12 @@ export function httpTransport(options: ClientOptions): Transport {
     const reply = await (options.fetch ?? fetch)(url, { method, headers, signal });
     const body = (await reply.json().catch(() => null)) as { code?: unknown; detail?: unknown } | null;
     if (reply.ok && body) return body;
-    const isOurs = typeof body?.code === "string" && typeof body.detail === "string";
-    const { code, message } = isOurs
-      ? { code: body.code, message: body.detail }
-      : badReply(`status ${reply.status}`);
     const retryAfterMs = Number(reply.headers.get("Retry-After")) * 1000 || undefined;
-    throw new SnowflakeError(code as ErrorCode, message as string, { retryAfterMs });
+    if (typeof body?.code !== "string" || typeof body.detail !== "string") {
+      throw badReply(`status ${reply.status}`, retryAfterMs);
+    }
+
+    throw new SnowflakeError(body.code as ErrorCode, body.detail, { retryAfterMs });
   }
 
   // Fields go in the query, so that a browser without a key needs no preflight.
@@ -46,13 +48,12 @@ export function httpTransport(options: ClientOptions): Transport {
     const query = new URLSearchParams(
       Object.entries(fields).filter(([, value]) => value !== undefined) as [string, string][],
     );
+    const url = `${base}/${path}?${query}`.replace(/\?$/, "");
     const controller = new AbortController();
-    return deadline
-      .race(exchange(`${base}/${path}${`?${query}`.replace(/\?$/, "")}`, method, controller.signal), timedOut)
-      .catch((error) => {
-        controller.abort();
-        throw coded(error);
-      });
+    return deadline.race(exchange(url, method, controller.signal), timedOut).catch((error) => {
+      controller.abort();
+      throw coded(error);
+    });
   }
 
   return {

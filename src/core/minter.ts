@@ -35,8 +35,9 @@ export class Minter {
   take(count: number, now: number, maxLeadMs: number): Run | undefined {
     const run = runAfter(this.#cursor, this.#lease, count, now, 0);
     const cursor = cursorAfter(run);
-    if (cursor.time >= this.#lease.until || cursor.time - this.#pace.at(now, this.position) > maxLeadMs)
+    if (cursor.time >= this.#lease.until || cursor.time - this.#pace.at(now, this.position) > maxLeadMs) {
       return;
+    }
     this.#cursor = cursor;
     return run;
   }

@@ -72,10 +72,6 @@ export class Sequence {
     this.#highestReading = saved.lastTimestamp;
   }
 
-  get saved(): Saved {
-    return this.#saved;
-  }
-
   /** The ms of the last fetched id, or one that is past it. */
   get position(): number {
     return this.#cursor.time;
@@ -95,8 +91,9 @@ export class Sequence {
 
     const pacedAt = this.#pace.at(now, this.position);
     const waitMs = cursor.time - pacedAt - MAX_LEAD_MS;
-    if (waitMs > 0)
+    if (waitMs > 0) {
       return { code: "busy", detail: "it is asked for more ids than time gives", retryAfterMs: waitMs };
+    }
 
     if (cursor.time >= this.#saved.reservedUntil) {
       // From the time, not from the old bound, or a crash loop would walk into the future.

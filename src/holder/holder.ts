@@ -44,6 +44,7 @@ export class Holder {
   /** The last renewal's error, if it failed. */
   #failure: { error: SnowflakeError; inRow: number } | undefined;
   #failures = 0;
+  #isWidening = false;
 
   constructor(widths: Widths) {
     this.#widths = widths;
@@ -65,7 +66,9 @@ export class Holder {
   /** `count` ids dated now, if the lease has them within `maxLeadMs`. Starts a renewal if one is due. */
   take(count: number, lender: Lender, maxLeadMs = MAX_LEAD_MS): Issued | undefined {
     const reading = this.#clock();
-    const issued = this.#holding?.take(count, this.#holding.timeAt(reading), maxLeadMs);
+    // Lead that is saved for a wider lease buys many times the ids.
+    const leadMs = this.#isWidening ? maxLeadMs / 2 : maxLeadMs;
+    const issued = this.#holding?.take(count, this.#holding.timeAt(reading), leadMs);
     this.renewIfDue(lender, reading);
     return issued;
   }
@@ -87,12 +90,9 @@ export class Holder {
       const found = look();
       const error = this.failure;
       if (!found && error && !this.isLive) {
-        const tries = this.#failures - failuresBefore;
-        if (
-          tries >= (mayPass(error) ? attempts : 1) ||
-          this.#retryAt > this.#clock() + Math.max(0, deadline.leftMs)
-        )
-          throw error;
+        const hasTriedEnough = this.#failures - failuresBefore >= (mayPass(error) ? attempts : 1);
+        const nextTryIsTooLate = this.#retryAt > this.#clock() + Math.max(0, deadline.leftMs);
+        if (hasTriedEnough || nextTryIsTooLate) throw error;
       }
       this.renewIfDue(lender);
       return found;
@@ -114,6 +114,7 @@ export class Holder {
   async #renew(ask: AskLease, width: number, askedAt: number): Promise<void> {
     this.#quietUntil = askedAt + (IN_WORKERS ? RENEWAL_MARK_MS : Infinity);
     this.#retryAt = 0;
+    this.#isWidening = width > (this.lease?.width ?? width);
     try {
       this.#adopt(await ask(width), Math.min(this.#clock(), askedAt + MAX_LAG_MS));
       this.#failure = undefined;
@@ -122,6 +123,7 @@ export class Holder {
     }
     this.#quietUntil = this.#retryAt;
     this.#renewal.work = undefined;
+    this.#isWidening = false;
   }
 
   #adopt(lease: Lease, grantedAt: number): void {

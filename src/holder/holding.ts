@@ -59,8 +59,9 @@ export class Holding {
 
     const now = this.timeAt(reading);
     const heldMs = reading - this.#startedAt;
-    if (Math.max(now, this.#minter.position) < this.#renewAt || now < until - WINDOW_MS || heldMs < 1000)
+    if (Math.max(now, this.#minter.position) < this.#renewAt || now < until - WINDOW_MS || heldMs < 1000) {
       return 0;
+    }
     return Math.min(width, widest, Math.ceil((4 * this.#minted) / heldMs) || 1);
   }
 }

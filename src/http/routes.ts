@@ -8,11 +8,13 @@ import type { Access } from "./keys.ts";
 import { idReply, idsReply } from "./replies.ts";
 import type { ReplyName, ReplyOf } from "./reply-schemas.ts";
 
+export const METHODS = ["GET", "POST", "PUT", "DELETE"] as const;
+
 export interface Route<F extends keyof Fields = keyof Fields, R extends ReplyName = ReplyName> {
   /** Its `operationId`. */
   readonly name: string;
   readonly summary: string;
-  readonly methods: ("GET" | "POST" | "PUT" | "DELETE")[];
+  readonly methods: (typeof METHODS)[number][];
   readonly path: string;
   readonly access: Access;
   readonly fields: F;
@@ -150,7 +152,8 @@ function layoutOf(
   { layout, epoch, bits }: Omit<FieldsOf<"decode">, "id">,
 ): LayoutInput {
   if (!layout) return { epoch: epoch ?? shape.epoch, bits: bits ?? shape.bits };
-  if ((epoch ?? bits) !== undefined)
+  if ((epoch ?? bits) !== undefined) {
     throw invalid("layout sets both epoch and bits, so it cannot be given with either");
+  }
   return layout;
 }

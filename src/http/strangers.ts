@@ -27,8 +27,9 @@ export async function limitStranger(
   address: string | undefined,
 ): Promise<void> {
   for (const field of ["count", "width"] as const) {
-    if ((asked[field] ?? 0) > ANONYMOUS_LIMITS[field])
+    if ((asked[field] ?? 0) > ANONYMOUS_LIMITS[field]) {
       throw keyRequired(`${field} above ${ANONYMOUS_LIMITS[field]}`);
+    }
   }
   const isLease = asked.width !== undefined;
   if (namesPair(asked, settings) && (isLease || settings.apiKeys.length > 0)) {

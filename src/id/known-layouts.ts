@@ -1,4 +1,4 @@
-import { choose, invalid, mustBe, quote } from "./error.ts";
+import { choose, invalid, quote } from "./error.ts";
 import { DEFAULT_LAYOUT, type Layout, type Shape, shapeOf } from "./layout.ts";
 import { parseTime, type Time } from "./time.ts";
 
@@ -13,31 +13,28 @@ export type LayoutInput = keyof typeof KNOWN_LAYOUTS | { readonly epoch?: Time; 
 
 export function parseEpoch(value: unknown): number {
   const epoch = parseTime("epoch", value);
-  if (epoch > Date.now())
+  if (epoch > Date.now()) {
     throw invalid(`epoch ${quote(value)} is in the future: ${new Date(epoch).toISOString()}`);
+  }
   return epoch;
 }
 
-const DEFAULT_SHAPE = /* @__PURE__ */ shapeOf(DEFAULT_LAYOUT);
+let defaultShape: Shape | undefined;
 
 // Callers decode many ids in one layout, so the last one is kept worked out.
 let last: { epoch: unknown; bits: string; shape: Shape } | undefined;
 
 export function resolveLayout(input?: LayoutInput): Shape {
-  return input === undefined ? DEFAULT_SHAPE : readLayout(input);
+  if (input !== undefined) return readLayout(input);
+  defaultShape ??= shapeOf(DEFAULT_LAYOUT);
+  return defaultShape;
 }
 
 function readLayout(input: LayoutInput): Shape {
   const layout = typeof input === "object" && input ? input : choose("layout", KNOWN_LAYOUTS, input);
   const { epoch = DEFAULT_LAYOUT.epoch, bits = DEFAULT_LAYOUT.bits } = layout;
-  if (
-    layout.epoch === undefined &&
-    layout.bits === undefined &&
-    Object.getPrototypeOf(layout) !== Object.prototype
-  ) {
-    // Most likely the promise from `client.layout()`, which would otherwise read as the default.
-    throw mustBe("layout", "a name or { epoch, bits }; await a promise first", layout);
-  }
+  // The promise from `client.layout()` would otherwise read as the default.
+  if (layout instanceof Promise) throw invalid("layout must be awaited: it is a promise");
   const key = epoch instanceof Date ? epoch.getTime() : epoch;
   if (last?.epoch !== key || last.bits !== bits) {
     last = { epoch: key, bits, shape: shapeOf({ epoch: parseEpoch(epoch), bits }) };

@@ -46,8 +46,9 @@ export function decode(id: Id, layout?: LayoutInput): Decoded {
   const fromHigh = Math.floor(high / span);
   const fromLow = Math.floor(lowWord / span);
   const timestamp = shape.epoch + fromHigh + fromLow;
-  if (timestamp >= shape.endsAt)
+  if (timestamp >= shape.endsAt) {
     throw mustBe("id", `below 2^${shape.totalBits} in the layout ${shape.bits}`, id);
+  }
   const low = high - fromHigh * span + (lowWord - fromLow * span);
   const pair = Math.floor(low / shape.sequences);
   const datacenter = Math.floor(pair / shape.workers);
@@ -83,8 +84,9 @@ export function bounds(
   if (from === undefined && to === undefined) throw invalid("from or to is required");
   const first = from === undefined ? -Infinity : parseTime("from", from);
   const last = to === undefined ? Infinity : parseTime("to", to, "end");
-  if (first > last)
+  if (first > last) {
     throw invalid(`from (${formatTime(first)}) must not be later than to (${formatTime(last)})`);
+  }
   if (last < shape.epoch) throw mustBe("to", `in ${lifeOf(shape)}`, to);
   if (first >= shape.endsAt) throw mustBe("from", `in ${lifeOf(shape)}`, from);
   return {

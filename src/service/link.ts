@@ -97,8 +97,9 @@ export class Link {
       const { code, detail, retryAfterMs = 0 } = answer;
       if (code === "layout_changed") log.writeOnce(code, "", { detail });
       if (code === "clock_moved_backwards") this.#logRollback(retryAfterMs);
-      if (code === "clock_moved_backwards" && policy === "standby")
+      if (code === "clock_moved_backwards" && policy === "standby") {
         return this.#standby().#ask(asking, "hold");
+      }
       if (code !== "busy" || retryAfterMs >= deadline.leftMs) throw errorOf(this.#label, answer);
       asking.onWait?.(retryAfterMs);
       await deadline.sleep(retryAfterMs);

@@ -39,8 +39,9 @@ export class Nodes {
 
   async find(name: string): Promise<Node> {
     const { node } = await this.#call((registry) => registry.find(name));
-    if (!node)
+    if (!node) {
       throw new SnowflakeError("not_found", `no node has the name ${quote(name)}. Claim it with PUT`);
+    }
     return this.#describe(node);
   }
 

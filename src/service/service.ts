@@ -1,13 +1,12 @@
 import type { Lease } from "../core/lease.ts";
-import { quarterOf } from "../core/lease.ts";
 import { Deadline } from "../holder/deadline.ts";
-import { Holder } from "../holder/holder.ts";
 import type { WaitUntil } from "../holder/runtime.ts";
 import { invalid, SnowflakeError } from "../id/error.ts";
 import type { Layout, Pair } from "../id/layout.ts";
 import type { Issued } from "../id/run.ts";
 import { sequencerName } from "../objects/format.ts";
 import { OBJECT_DEADLINE_MS } from "./calls.ts";
+import { Edge } from "./edge.ts";
 import type { Env } from "./env.ts";
 import { EventLog } from "./events.ts";
 import { type Fields, type FieldsOf, fieldsFor } from "./fields.ts";
@@ -25,9 +24,6 @@ type Serve<T> = (pair: Pair, deadline: Deadline) => Promise<T>;
 
 /** A request that may go to a sibling waits this long for each pair. */
 const SIBLING_DEADLINE_MS = 2500;
-
-/** More than an isolate has requests for. A wider lease would let one caller's batches drain a pair's lane. */
-const MAX_EDGE_WIDTH = 64;
 
 /** An isolate keeps this many links; a layout can have far more pairs. */
 const MAX_LINKS = 4096;
@@ -51,21 +47,20 @@ export function serviceOf(env: Env): Service {
 export class Service {
   readonly settings: Settings;
   readonly fields: Fields;
-  readonly log = new EventLog();
-
   readonly nodes: Nodes;
+  readonly #log = new EventLog();
   readonly #placement: Placement;
-  readonly #holder: Holder;
+  readonly #edge: Edge;
   readonly #wiring: Wiring;
   readonly #links = new Map<number, Link>();
 
   constructor(env: Env) {
     this.settings = readSettings(env);
     this.fields = fieldsFor(this.settings);
-    this.#wiring = { namespace: env.SNOWFLAKE_SEQUENCER, settings: this.settings, log: this.log };
-    this.nodes = new Nodes(env, this.settings, this.log);
+    this.#wiring = { namespace: env.SNOWFLAKE_SEQUENCER, settings: this.settings, log: this.#log };
+    this.nodes = new Nodes(env, this.settings, this.#log);
     this.#placement = new Placement(this.settings);
-    this.#holder = new Holder({ least: 1, most: Math.min(MAX_EDGE_WIDTH, quarterOf(this.settings.shape)) });
+    this.#edge = new Edge(this.settings.shape);
   }
 
   layout(): Layout {
@@ -101,25 +96,13 @@ export class Service {
     return link;
   }
 
-  /** Ids from the isolate's own lease, or undefined if they must be fetched. */
-  async #mint(
-    count: number,
-    { datacenter, worker }: Partial<Pair>,
-    caller: Caller,
-  ): Promise<Issued | undefined> {
+  #mint(count: number, { datacenter, worker }: Partial<Pair>, caller: Caller): Promise<Issued | undefined> {
     if ((datacenter ?? worker) !== undefined) {
       throw invalid("source=edge mints on the Worker's own pair, so datacenter and worker must be left out");
     }
-    const holder = this.#holder;
-    // An isolate's lease goes by the isolate's seed: by address, one caller could aim it at a drained pair.
-    const lender = {
-      ask: (width: number) => this.lease({ width }, { whereabouts: caller.whereabouts }),
-      waitUntil: caller.waitUntil,
-    };
-    const issued = holder.take(count, lender);
-    if (issued || holder.isLive || holder.failure) return issued;
-    await holder.when(() => holder.isLive, lender, new Deadline(SIBLING_DEADLINE_MS), 1).catch(() => {});
-    return holder.take(count, lender);
+    // With no address, so that a caller cannot aim the isolate at a pair that it has drained.
+    const ask = (width: number): Promise<Lease> => this.lease({ width }, { whereabouts: caller.whereabouts });
+    return this.#edge.mint(count, { ask, waitUntil: caller.waitUntil });
   }
 
   /** A pair that is named in full is never left for another. */
@@ -130,8 +113,9 @@ export class Service {
     serve: Serve<T>,
   ): Promise<T> {
     checkPresent(this.settings);
-    if (worker === undefined)
+    if (worker === undefined) {
       return this.#onPairs(this.#placement.pairsFor(purpose, datacenter, origin), serve);
+    }
     if (datacenter === undefined) throw invalid("worker needs a datacenter too");
     return serve({ datacenter, worker }, new Deadline(OBJECT_DEADLINE_MS));
   }
@@ -142,7 +126,7 @@ export class Service {
     for (const pair of pairs) {
       if (failed) {
         const details = { ...failed.pair, sibling: pair.worker, detail: failed.error.message };
-        this.log.writeOnce("sibling_used", sequencerName(failed.pair), details);
+        this.#log.writeOnce("sibling_used", sequencerName(failed.pair), details);
       }
       try {
         return await serve(pair, new Deadline(SIBLING_DEADLINE_MS));

@@ -44,8 +44,9 @@ export function readSettings(env: Env): Settings {
     const raw: unknown = env[`${PREFIX}${name}`];
     try {
       if (raw === undefined) return fallback;
-      if (typeof raw === "object")
+      if (typeof raw === "object") {
         throw invalid("it must be a string, a number or a boolean. Write a list as one string, with commas");
+      }
       const text = String(raw).trim();
       if (!text) throw invalid("it is empty. Give it a value, or remove it");
       return parse(text, raw);
@@ -110,8 +111,9 @@ function checkSpelling(env: Env): void {
   const gist = (key: string): string => key.toUpperCase().replaceAll("_", "");
   for (const key of Object.keys(env)) {
     const meant = NAMES.find((name) => [gist(key), `${gist(key)}S`].includes(gist(PREFIX + name)));
-    if (meant && !(PREFIX + meant in env))
+    if (meant && !(PREFIX + meant in env)) {
       throw misconfigured(meant, `${quote(key)} is set, which looks like a misspelling of it`);
+    }
   }
 }
 
@@ -126,8 +128,9 @@ function listOf(text: string): string[] {
 
 function parseShape(epoch: number, bits: string): Shape {
   const shape = shapeOf({ epoch, bits });
-  if (shape.totalBits > 63)
+  if (shape.totalBits > 63) {
     throw mustBe("bits", "at most 63 in all, so that ids fit a signed 64-bit column", bits);
+  }
   if (shape.datacenters > MAX_DATACENTERS) throw mustBe("bits", "at most 16 for the datacenter", bits);
   return shape;
 }

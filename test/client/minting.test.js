@@ -126,6 +126,7 @@ test("keepAlive renews while idle, until close", async () => {
   client.close();
   expect(vi.getTimerCount()).toBe(0);
   expect(client.mintSync).toThrow(coded("not_ready", /closed/));
-  for (const method of ["mint", "ready", "nextId"])
+  for (const method of ["mint", "ready", "nextId"]) {
     await expect(client[method]()).rejects.toEqual(coded("not_ready"));
+  }
 });

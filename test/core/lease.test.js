@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decode } from "../../src/client/index.ts";
+import { EMPTY_LEDGER, leasedUntil } from "../../src/core/lease.ts";
 import { DEFAULT_LAYOUT } from "../../src/id/layout.ts";
 import { holds } from "../support/expect.js";
 import { seededRandom } from "../support/random.js";
@@ -18,6 +19,8 @@ test("neighbouring windows use different lanes, handed out in order", () => {
     { from: W + 60_000, until: W + 120_000, firstSequence: 1024, width: 10 },
   ]);
 });
+
+test("a new pair has leased nothing", () => expect(leasedUntil(EMPTY_LEDGER)).toBe(0));
 
 test("a lane starts at a small random offset", () => {
   expect(createPair({ random: 0.9999 }).lease(W).grant.firstSequence).toBe(1024 + 255);

@@ -191,7 +191,9 @@ describe("refuses, and remembers nothing of", () => {
   test("a clock that is over 10 s ahead of the Worker's", () => {
     const pair = createPair();
     expect(pair.ask(T + YEAR_MS, 1, { sentAt: T }).code).toBe("pair_unavailable");
-    expect(pair.lease(T + 10_001, 1, { sentAt: T })).toEqual(refusal("pair_unavailable", /10001 ms ahead/));
+    expect(pair.lease(T + 10_001, 1, { sentAt: T })).toEqual(
+      refusal("pair_unavailable", /is 10001 ms ahead/),
+    );
     expect(pair.writes).toBe(0);
     expect(timeOf(pair.id(T))).toBe(T);
     expect(pair.ask(T + 10_000, 1, { sentAt: T })).toHaveProperty("grant");

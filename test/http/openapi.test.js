@@ -90,8 +90,9 @@ test.each(operations)("$method $path never fails or misreads, whatever it is sen
       const ids = typeof body === "string" ? body.trim().split("\n") : (body.ids ?? [body.id]);
       expect(ids).toHaveLength(Number(fields.count ?? 1));
       const decoded = decode(parse(ids[0], fields.encoding && String(fields.encoding)));
-      for (const name of ["datacenter", "worker"])
+      for (const name of ["datacenter", "worker"]) {
         if (name in fields) expect(decoded[name]).toBe(Number(fields[name]));
+      }
     }),
     operation.parameters.length > 0 ? 60 : 1,
   );

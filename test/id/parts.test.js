@@ -91,7 +91,7 @@ describe("layouts", () => {
     expect(() => decode("1", { bits })).toThrow(refused(/^bits must be time,datacenter,worker,sequence/)),
   );
 
-  test.each(["52,0,0,12", "12,20,20,12", "1,0,0,0"])("accept the bits %s", (bits) => {
+  test.each(["52,0,0,12", "12,20,20,12", "1,0,0,0,"])("accept the bits %s", (bits) => {
     expect(decode("1", { bits }).id).toBe("1");
   });
 
@@ -168,7 +168,8 @@ describe("bounds", () => {
 
 test("isId accepts only clean ids of the layout", () => {
   for (const id of ["0", "9223372036854775807", 1n]) expect(isId(id)).toBe(true);
-  for (const id of ["9223372036854775808", -1n, 1, "", " 1", "01", "1.0", null, ["1"]])
+  for (const id of ["9223372036854775808", -1n, 1, "", " 1", "01", "1.0", null, ["1"]]) {
     expect(isId(id)).toBe(false);
+  }
   expect(isId("9223372036854775808", "discord")).toBe(true);
 });

@@ -24,7 +24,7 @@ test("parse undoes encode, in either case and with spaces around", () => {
 });
 
 test("parse takes other harmless spellings", () => {
-  expect(parse("oIl", "base32")).toBe("33");
+  expect(parse("Ilo", "base32")).toBe("1056");
   expect(parse("ff", "hex")).toBe("255");
   expect(parse("00000000000000000100")).toBe("100");
   expect(parse("000")).toBe("0");

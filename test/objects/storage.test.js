@@ -84,8 +84,9 @@ test.each([{ EPOCH: EPOCH + 1000 }, { BITS: "41,4,6,12" }])(
 
 test("only an id or a lease fixes the layout", async () => {
   const rig = await startRig({ old: {}, mistyped: { BITS: "31,5,5,12" }, changed: { EPOCH: T } });
-  for (const request of ["/health", ID])
+  for (const request of ["/health", ID]) {
     expectProblem(await rig.mistyped.send(request), 500, "time_exhausted", /BITS.*2010-11-28/);
+  }
   await rig.setObjectClock({ offsetMs: 60_000 });
   expectProblem(await rig.old.send(ID), 503, "pair_unavailable");
   await rig.setObjectClock({});

@@ -52,8 +52,9 @@ describe.each([
     const cwd = scratchDir();
     writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
     await run("npm", ["install", source], { cwd });
-    for (const name of ["wrangler", "workerd", "miniflare"])
+    for (const name of ["wrangler", "workerd", "miniflare"]) {
       expect(existsSync(join(cwd, "node_modules", name))).toBe(false);
+    }
 
     cpSync(join(ROOT, "examples"), cwd, { recursive: true });
     const deploy = (example) => dryRun([process.execPath, WRANGLER, "deploy"], join(cwd, example));

@@ -15,8 +15,9 @@ test("npm start serves ids, with the rate limits on", async () => {
     await once(child, "close");
   });
   let output = "";
-  for (const stream of [child.stdout, child.stderr])
+  for (const stream of [child.stdout, child.stderr]) {
     stream.on("data", (chunk) => (output += stripVTControlCharacters(String(chunk))));
+  }
   await expect.poll(() => output, { timeout: 45_000 }).toMatch(/Ready on http\S+/);
 
   const { ok, send } = siteAt(/Ready on (http\S+)/.exec(output)[1]);

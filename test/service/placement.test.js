@@ -116,8 +116,9 @@ test("a stranger who drains its pairs leaves leases for others, and starves no f
 
 test("a deployment keeps to its datacenters", async () => {
   const rig = await startRig({ front: { DATACENTERS: "5,21" } });
-  for (const request of ["/id", "/id?source=edge", "POST /leases"])
+  for (const request of ["/id", "/id?source=edge", "POST /leases"]) {
     expect((await rig.ok(request)).datacenter).toBe(5);
+  }
   expectProblem(await rig.send("/id?datacenter=4&worker=0"), 400, "invalid_request", /^datacenter .*5,21/);
   expectProblem(await rig.send("PUT /nodes/a", ADMIN), 409, "no_free_pair", /11 to 15/);
 });

@@ -12,8 +12,9 @@ export async function campaign(product, { seed, seeds = Infinity, seconds = Infi
       const { steps, ids, faults } = await simulate(product, next, { shards });
       totals.steps += steps;
       totals.ids += ids;
-      for (const [kind, count] of Object.entries(faults))
+      for (const [kind, count] of Object.entries(faults)) {
         totals.faults[kind] = (totals.faults[kind] ?? 0) + count;
+      }
     } catch (error) {
       // The trace comes from a replay, which also shows that the seed alone decides the run.
       const trace = [];

@@ -35,8 +35,9 @@ export function chooseBlows(world, { hosts, fleet, callers, settings, hasTrueTim
   const jump = (sign) => () => {
     const ms = sign * distanceMs();
     const machines = world.random() < 0.3 ? serviceMachines() : [anyMachine()];
-    for (const machine of machines)
+    for (const machine of machines) {
       machine.set(Math.max(-25 * YEAR_MS, Math.min(25 * YEAR_MS, offsetOf(machine) + ms)));
+    }
     return `${machines.length > 1 ? "the service" : machines[0].name} by ${ms} ms`;
   };
 

@@ -15,8 +15,9 @@ export function runRequest(world, machine, work) {
     isOver = true;
   };
   if (world.strikes("cancelled request", machine.name)) world.after(world.spread(40) - 1, task, end);
-  if (world.strikes("request lost with its waitUntil", machine.name))
+  if (world.strikes("request lost with its waitUntil", machine.name)) {
     world.after(world.spread(40) - 1, task, () => Object.assign(task, { isAlive: false }));
+  }
   world.task = task;
   const waitUntil = (pending) => {
     holds++;
@@ -60,8 +61,9 @@ export class Fleet {
           (value) => ({ value }),
           (error) => ({ error }),
         );
-        if (outcome.error?.message.startsWith("internal"))
+        if (outcome.error?.message.startsWith("internal")) {
           throw new Violation(`coded errors: ${outcome.error.message}`);
+        }
         if (outcome.value && method !== "claimNode") this.#checkSettings(settings, outcome.value);
         answer(outcome);
       }),

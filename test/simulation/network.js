@@ -21,8 +21,9 @@ export function call(world, target, arrival, deliver) {
           : outcome,
       );
     };
-    if (world.strikes("overload", target))
+    if (world.strikes("overload", target)) {
       return reply({ error: marked("overloaded", { overloaded: true }) });
+    }
     if (world.strikes("call run twice", target)) world.after(latencyMs(), arrival, () => deliver(() => {}));
     world.after(latencyMs(), arrival, () => deliver(answer));
   });

@@ -50,10 +50,11 @@ class Instance {
       const release = () => {
         if (!this.#open.has(answer)) return;
         if (method.startsWith("grant")) checker.released(value, disk.get("state"), wrote);
-        if (world.trace)
+        if (world.trace) {
           world.note(
             `${this.host.name}${this.isReplaced ? " (replaced)" : ""} answers ${JSON.stringify(value)}`,
           );
+        }
         settle({ value });
       };
       if (this.#unconfirmed.length > 0) this.#unconfirmed.at(-1).replies.push(release);
@@ -81,8 +82,9 @@ class Instance {
 
   /** The first `landed` unconfirmed writes reach the disk all the same. */
   crash(landed = this.host.world.below(this.#unconfirmed.length + 1)) {
-    if (!this.isReplaced)
+    if (!this.isReplaced) {
       for (const { key, value } of this.#unconfirmed.slice(0, landed)) this.host.disk.set(key, value);
+    }
     this.task.isAlive = false;
     if (this.host.instance === this) this.host.instance = undefined;
     for (const answer of this.#open) answer({ error: resetError() });

@@ -41,8 +41,9 @@ for (const [name, file, ...edits] of PLANTED) {
   // In batches, since uneven shards show only at the end of one.
   let result = { seeds: 0 };
   let seed = 1;
-  for (; seed < 20_000 && !result.failure; seed += result.seeds)
+  for (; seed < 20_000 && !result.failure; seed += result.seeds) {
     result = await campaign(broken, { seed, seeds: 400 });
+  }
   const { failure } = result;
   const isCaught = failure?.error instanceof Violation && !(await campaign(sound, failure.replay)).failure;
   console.log(

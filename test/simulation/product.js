@@ -32,11 +32,12 @@ export async function loadProduct(patch) {
     setup(build) {
       build.onResolve({ filter: /^cloudflare:workers$/ }, ({ path }) => ({ path, namespace: "runtime" }));
       build.onLoad({ filter: /./, namespace: "runtime" }, () => ({ contents: RUNTIME }));
-      if (patch)
+      if (patch) {
         build.onLoad({ filter: RegExp(`src/${patch.file}$`) }, ({ path }) => ({
           contents: patched(path, patch),
           loader: "ts",
         }));
+      }
     },
   };
   const code = await bundle(

@@ -93,8 +93,9 @@ async function calm({ world, hosts, fleet, callers, settings, hasTrueTime, shard
   // An isolate with the layout in use stays, so that one which faults have jammed is noticed.
   const { epoch, bits } = hosts.get("registry")?.disk.get("state")?.layout ?? settings;
   for (const [i, { settings: own }] of fleet.isolates.entries()) {
-    if (own.epoch !== epoch || own.bits !== bits || own.idsAbove)
+    if (own.epoch !== epoch || own.bits !== bits || own.idsAbove) {
       fleet.deploy(i, { epoch, bits, policy: settings.policy });
+    }
   }
 
   async function mustServe(what, withinMs, action) {

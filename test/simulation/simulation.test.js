@@ -15,8 +15,9 @@ test("the promises hold through every kind of fault", async () => {
 
 test("a seed replays exactly", async () => {
   const traces = [[], [], []];
-  for (const [i, seed] of [7, 8, 7].entries())
+  for (const [i, seed] of [7, 8, 7].entries()) {
     await simulate(product, seed, { shards: new Shards(), trace: traces[i] });
+  }
   expect(traces[2]).toEqual(traces[0]);
   expect(traces[1]).not.toEqual(traces[0]);
 });

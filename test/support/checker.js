@@ -128,8 +128,9 @@ export class Checker {
       const [[, last, one], [first, , other]] = [stretches[i - 1], stretches[i]];
       demand(first > last, "unique", () => `${first} went to both ${one} and ${other}`);
     }
-    for (const [index, lease] of this.#leases.entries())
+    for (const [index, lease] of this.#leases.entries()) {
       this.#checkAlone(lease, this.#leases.slice(0, index));
+    }
   }
 
   #checkAlone(lease, others) {

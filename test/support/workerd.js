@@ -72,8 +72,9 @@ export async function startWorkers(workers, { dir, ...shared } = {}) {
     },
   );
   const sites = {};
-  for (const name of Object.keys(workers))
+  for (const name of Object.keys(workers)) {
     sites[name] = siteAt((await miniflare.unsafeGetDirectURL(name)).origin);
+  }
   return {
     ...sites,
     miniflare,
