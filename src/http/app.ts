@@ -1,13 +1,13 @@
 import { Hono } from "hono/tiny";
 import { quote, SnowflakeError } from "../id/error.ts";
 import { EventLog } from "../service/events.ts";
-import { readFields } from "../service/read-fields.ts";
+
 import { type App, type Context, HttpCaller } from "./context.ts";
 import { openApiDocument } from "./openapi.ts";
 import { PAGE } from "./page.generated.ts";
 import { problem } from "./problem.ts";
 import { jsonReply } from "./replies.ts";
-import { BodyTooLarge, bodyEntries, urlEntries } from "./request-fields.ts";
+import { BodyTooLarge, requestFields } from "./request-fields.ts";
 import { METHODS, ROUTES, type Route } from "./routes.ts";
 import { crossOriginOf, siteOf } from "./site.ts";
 import { type Asked, limitStranger } from "./strangers.ts";
@@ -25,9 +25,7 @@ app.onError((error, c) => withCors(c, failed(error)));
 async function serve(route: Route, c: Context): Promise<Response> {
   const { service, authorize, crossOrigin } = siteOf(c.env);
   const hasKey = await authorize(c, route.access);
-  const entries = urlEntries(c);
-  if (c.req.method !== "GET") entries.push(...(await bodyEntries(c)));
-  const fields = readFields(service.fields[route.fields], entries);
+  const fields = await requestFields(c, service.fields[route.fields]);
   const caller = new HttpCaller(c);
   if (route.access === "caller" && !hasKey) {
     await limitStranger(c.env, service.settings, fields as Asked, caller.address);

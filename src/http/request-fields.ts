@@ -1,6 +1,6 @@
 import { bodyLimit } from "hono/body-limit";
 import { invalid, SnowflakeError } from "../id/error.ts";
-import type { Entry } from "../service/read-fields.ts";
+import { type Entry, type Read, readFields, type Schema } from "../service/read-fields.ts";
 import type { Context } from "./context.ts";
 
 const MAX_BODY_BYTES = 4096;
@@ -18,8 +18,25 @@ const limitBody = bodyLimit({
   },
 });
 
+/** Most requests repeat the URL before them, so each schema keeps its last reading. */
+const lastRead = new WeakMap<Schema, { url: string; fields: unknown }>();
+
+/** The request's checked fields. */
+export function requestFields<S extends Schema>(c: Context, schema: S): Read<S> | Promise<Read<S>> {
+  if (c.req.method !== "GET" && c.req.raw.body) {
+    return bodyEntries(c).then((entries) => readFields(schema, [...urlEntries(c), ...entries]));
+  }
+  const { url } = c.req;
+  let last = lastRead.get(schema);
+  if (last?.url !== url) {
+    last = { url, fields: readFields(schema, urlEntries(c)) };
+    lastRead.set(schema, last);
+  }
+  return last.fields as Read<S>;
+}
+
 /** The fields in the path and the query, repeats included. */
-export function urlEntries(c: Context): Entry[] {
+function urlEntries(c: Context): Entry[] {
   const entries: Entry[] = [];
   const params: Record<string, string> = c.req.param();
   for (const name in params) entries.push([name, params[name]]);
@@ -29,8 +46,7 @@ export function urlEntries(c: Context): Entry[] {
 }
 
 /** The fields of a JSON or form body, repeats included. */
-export async function bodyEntries(c: Context): Promise<Entry[]> {
-  if (!c.req.raw.body) return [];
+async function bodyEntries(c: Context): Promise<Entry[]> {
   await limitBody(c, async () => {});
   const bytes = await c.req.raw.arrayBuffer();
   const text = new TextDecoder().decode(bytes).trim();

@@ -3,11 +3,11 @@ import { invalid, mustBe, quote } from "../id/error.ts";
 
 export type Entry = readonly [name: string, value: unknown];
 
+export type Schema = v.ObjectSchema<v.ObjectEntries, undefined>;
+export type Read<S extends Schema> = v.InferOutput<S>;
+
 /** Checks named values against a schema. An unknown or repeated name is refused: it could mean another pair. */
-export function readFields<S extends v.ObjectSchema<v.ObjectEntries, undefined>>(
-  schema: S,
-  entries: Iterable<Entry>,
-): v.InferOutput<S> {
+export function readFields<S extends Schema>(schema: S, entries: Iterable<Entry>): Read<S> {
   const given: Record<string, unknown> = {};
   for (const [typed, value] of entries) {
     const name = typed.trim().toLowerCase();

@@ -13,6 +13,8 @@ import { alternate, percent, table, times } from "./report.js";
 
 const ID = `/id?${ONE_PAIR}`;
 
+const varied = (pathOf) => Array.from({ length: 50 }, (_, i) => pathOf(i));
+
 /** Single requests, beside the yardsticks. */
 export function requests({ rounds, seconds }) {
   return withWorkers({ service: product(), yardsticks: YARDSTICKS }, async ({ service, yardsticks }) => {
@@ -37,8 +39,16 @@ export function requests({ rounds, seconds }) {
         stranger: on(service, "/id", 64, null),
         edge: on(service, "/id?source=edge", 64),
         strangerEdge: on(service, "/id?source=edge", 64, null),
-        decode: on(service, "/decode/1724551110456381440", 64),
-        bounds: on(service, "/bounds?from=2024-02-29&to=2025-06-30T12:30:00Z", 64),
+        decode: on(
+          service,
+          varied((i) => `/decode/${1724551110456381440n + BigInt(i) * 7_777_777_777_777n}`),
+          64,
+        ),
+        bounds: on(
+          service,
+          varied((i) => `/bounds?from=2024-02-29&to=${2025 + i}-06-30T12:30:00Z`),
+          64,
+        ),
         health: on(service, "/health", 64),
         call: on(yardsticks, "/call", 1),
         lone: on(service, ID, 1),

@@ -12,6 +12,7 @@ const CALLER = `
     nextId: () => env.IDS.nextId(),
     edge: () => env.IDS.nextId({ source: "edge" }),
     nextIds: (count) => env.IDS.nextIds(count, { datacenter: 2, worker: turn++ & 31 }),
+    canned: () => env.CANNED.nextIds(),
     clientNextId: () => client.nextId(),
     clientMint: () => client.mint(),
   };
@@ -23,12 +24,21 @@ const CALLER = `
     },
   };`;
 
+/** What it costs the runtime to carry 100,000 strings that are already made. */
+const CANNED = `
+  import { WorkerEntrypoint } from "cloudflare:workers";
+  const ids = Array.from({ length: 100_000 }, (_, i) => String(1724551110456381440n + BigInt(i)));
+  export default class extends WorkerEntrypoint {
+    nextIds() { return ids; }
+  }`;
+
 /** Counts, connections, pairs and layouts that the code was not tuned on. One round each. */
 export function scale({ seconds }) {
   const workers = {
     service: product(),
     small: product({ BITS: "41,2,2,8" }),
-    caller: { entry: { source: CALLER }, serviceBindings: { IDS: "service" } },
+    caller: { entry: { source: CALLER }, serviceBindings: { IDS: "service", CANNED: "canned" } },
+    canned: { script: CANNED },
   };
   return withWorkers(workers, async ({ service, small, caller }) => {
     const cases = [
@@ -54,6 +64,7 @@ export function scale({ seconds }) {
       ["RPC `nextId()`", caller, "/nextId", 64],
       ['RPC `nextId({ source: "edge" })`', caller, "/edge", 64],
       ...[7, 1000, 100_000].map((count) => [`RPC \`nextIds(${count})\``, caller, `/nextIds/${count}`, 1]),
+      ["*RPC of 100,000 ready-made strings*", caller, "/canned", 1],
       ["Client in a Worker, `nextId()`", caller, "/clientNextId", 64],
       ["Client in a Worker, `mint()`", caller, "/clientMint", 64],
       ["`/id`, all 1,024 pairs", service, onPairs("/id?format=json", 1024), 64],
