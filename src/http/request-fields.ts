@@ -58,15 +58,17 @@ async function bodyEntries(c: Context): Promise<Entry[]> {
       return [...(await new Response(bytes, { headers: { "Content-Type": type } }).formData())];
     }
     return jsonEntries(text);
-  } catch {
-    throw invalid("the body must be a JSON object, or a form with its Content-Type");
+  } catch (error) {
+    throw invalid(
+      `the body must be a JSON object, or a form with its Content-Type: ${(error as Error).message}`,
+    );
   }
 }
 
 /** `JSON.parse` drops all but the last of a repeated name, so the names are read from the text. */
 function jsonEntries(text: string): Entry[] {
   const object: unknown = JSON.parse(text);
-  if (!text.startsWith("{")) throw new TypeError("not an object");
+  if (!text.startsWith("{")) throw new TypeError("it is another JSON value");
   const entries: Entry[] = [];
   let depth = 0;
   for (const [token, name, colon] of text.matchAll(/("(?:[^"\\]|\\.)*")(\s*:)?|[{}]/g)) {
