@@ -33,12 +33,13 @@ export function idsOf(issued: Issued, notation: Notation): string[] {
   const { name, digits } = notation;
   tailsOf[name] ??= [...digits].flatMap((high) => [...digits].map((low) => high + low));
   const tails = tailsOf[name];
-  const ids = new Array<string>(issued.run.count);
-  for (let index = 0; index < ids.length; ) {
-    const { text, tail, count } = blockAt(issued, index, notation);
+  // Pushed, not sized up front: an array that began with holes takes twice as long to cross a binding.
+  const ids: string[] = [];
+  while (ids.length < issued.run.count) {
+    const { text, tail, count } = blockAt(issued, ids.length, notation);
     const head = text.slice(0, -2);
-    ids[index++] = text;
-    for (let i = 1; i < count; i++) ids[index++] = head + tails[tail + i];
+    ids.push(text);
+    for (let i = 1; i < count; i++) ids.push(head + tails[tail + i]);
   }
   return ids;
 }
