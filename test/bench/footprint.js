@@ -1,7 +1,8 @@
+import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
 import { bundle } from "../support/workerd.js";
 import { inspect } from "./inspector.js";
-import { load, ONE_PAIR, product, withWorkers } from "./load.js";
+import { load, ONE_PAIR, onPairs, product, withWorkers } from "./load.js";
 import { alternate, table, times } from "./report.js";
 
 const kib = (text) => gzipSync(text, { level: 9 }).length / 1024;
@@ -84,4 +85,27 @@ export function memory() {
     },
     { inspectorPort: 0 },
   );
+}
+
+/** How far each load raises the peak resident memory of a new workerd process. Linux only. */
+export async function peak({ seconds }) {
+  const peakMib = () => {
+    const children = readFileSync(`/proc/self/task/${process.pid}/children`, "utf8").trim().split(" ");
+    const statuses = children.map((pid) => readFileSync(`/proc/${pid}/status`, "utf8"));
+    return /VmHWM:\s*(\d+)/.exec(statuses.find((status) => status.includes("workerd")))[1] / 1024;
+  };
+  const cases = [
+    ...[51, 512].map((connections) => ["`/id`", `/id?${ONE_PAIR}`, connections]),
+    ...[10_000, 100_000].map((count) => [`\`/ids?count=${count}\``, onPairs(`/ids?count=${count}`, 32), 51]),
+    ["`/ids?count=100000`", onPairs("/ids?count=100000", 32), 512],
+  ];
+  const rows = [];
+  for (const [title, paths, connections] of cases) {
+    await withWorkers({ service: product() }, async ({ service }) => {
+      const before = peakMib();
+      const { failed } = await load(service, paths, { connections, seconds: seconds * 3 });
+      rows.push([title, connections, peakMib() - before, failed]);
+    });
+  }
+  table("Peak memory of the process", ["Work", "Connections", "MiB added", "Failed"], rows);
 }

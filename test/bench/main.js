@@ -2,12 +2,12 @@
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
 import { batches } from "./batches.js";
-import { memory, size } from "./footprint.js";
+import { memory, peak, size } from "./footprint.js";
 import { functions, middleware, minting } from "./library.js";
 import { far, requests } from "./requests.js";
 import { rare, scale } from "./scale.js";
 
-const SECTIONS = { requests, far, batches, scale, rare, minting, functions, middleware, size, memory };
+const SECTIONS = { requests, far, batches, scale, rare, minting, functions, middleware, size, memory, peak };
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,
