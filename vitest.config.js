@@ -7,6 +7,7 @@ export default defineConfig({
     testTimeout: 30_000,
     hookTimeout: 30_000,
     maxWorkers: 3,
+    expect: { poll: { timeout: 10_000 } },
     projects: [
       project("main", ["test/**/*.test.js"], { exclude: ["test/browser", "test/package"] }),
       project("browser", ["test/browser/*.test.js"]),

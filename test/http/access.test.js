@@ -84,7 +84,7 @@ describe("who may do what", () => {
 
 describe("rate limits", () => {
   /** The local limiter counts in fixed periods, so a test must not straddle two. */
-  const earlyInPeriod = () => expect.poll(() => Date.now() % 10_000, { timeout: 5000 }).toBeLessThan(8000);
+  const earlyInPeriod = () => expect.poll(() => Date.now() % 10_000).toBeLessThan(7000);
   const statuses = async (request, callers) =>
     (await inTurn(callers.length, (i) => limited.send(request, callers[i]))).map(({ status }) => status);
 

@@ -38,9 +38,11 @@ test("every snippet is of a kind that is run, or a diagram", () => {
   );
 });
 
-test.each(written("js"))("JavaScript in $page", async ({ code }) => {
-  const examples = readdirSync(join(ROOT, "examples")).map((name) => read("examples", name, "index.js"));
-  if (examples.some((example) => example.includes(code))) return;
+// What is quoted from an example is run by that example's test.
+const examples = readdirSync(join(ROOT, "examples")).map((name) => read("examples", name, "index.js"));
+const programs = written("js").filter(({ code }) => !examples.some((example) => example.includes(code)));
+
+test.each(programs)("JavaScript in $page", async ({ code }) => {
   const checked = aimed(code).replace(/^(.*); \/\/ → (.*)$/gm, "assert.deepEqual($1, $2);");
   expect(checked).toContain("assert.deepEqual");
   const file = join(scratchDir(), "snippet.mjs");

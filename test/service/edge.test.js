@@ -38,10 +38,12 @@ test("the lease is renewed before it ends, and a failed renewal loses nothing", 
   await rig.setClock({ offsetMs: leasedUntil - 11_000 - Date.now() });
   const during = await rig.ok(EDGE);
   expect(decode(during.id).timestamp).toBeGreaterThan(leasedUntil - 13_000);
+  // Its pair and both siblings.
+  await expect.poll(() => rig.events("object_failed")).toHaveLength(3);
 
   await rig.setFaults({});
   const renewed = async () => (await rig.ok(EDGE)) && (await rig.status(pair)).leasedUntil;
-  await expect.poll(renewed, { timeout: 8000 }).toBe(leasedUntil + 30_000);
+  await expect.poll(renewed).toBe(leasedUntil + 30_000);
   expectRising([first.id, during.id, (await rig.ok(EDGE)).id]);
 });
 
