@@ -49,13 +49,17 @@ export function quote(value: unknown): string {
   return Object(value) === value ? "an object" : String(value).slice(0, 40);
 }
 
+/** Typed text without its surrounding spaces. Empty, and so refused at once, if it is not text or is too long. */
+export function trimmed(value: unknown): string {
+  return typeof value === "string" && value.length <= 100 ? value.trim() : "";
+}
+
 export function isWhole(value: unknown, min: number, max: number): value is number {
   return Number.isInteger(value) && (value as number) >= min && (value as number) <= max;
 }
 
-export function checkWhole(field: string, value: unknown, min: number, max: number): number {
-  if (isWhole(value, min, max)) return value;
-  throw mustBe(field, `a whole number from ${min} to ${max}`, value);
+export function checkWhole(field: string, value: unknown, min: number, max: number): void {
+  if (!isWhole(value, min, max)) throw mustBe(field, `a whole number from ${min} to ${max}`, value);
 }
 
 /** The entry of `table` that `name` stands for, whatever its case and surrounding spaces. */

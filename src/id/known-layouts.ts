@@ -1,4 +1,5 @@
 import { choose, invalid, quote } from "./error.ts";
+import { formatTime } from "./iso-time.ts";
 import { DEFAULT_LAYOUT, type Layout, type Shape, shapeOf } from "./layout.ts";
 import { parseTime, type Time } from "./time.ts";
 
@@ -14,7 +15,7 @@ export type LayoutInput = keyof typeof KNOWN_LAYOUTS | { readonly epoch?: Time; 
 export function parseEpoch(value: unknown): number {
   const epoch = parseTime("epoch", value);
   if (epoch > Date.now()) {
-    throw invalid(`epoch ${quote(value)} is in the future: ${new Date(epoch).toISOString()}`);
+    throw invalid(`epoch ${quote(value)} is in the future: ${formatTime(epoch)}`);
   }
   return epoch;
 }

@@ -1,5 +1,5 @@
 import { type Encoding, NOTATIONS, notationOf, write } from "./encoding.ts";
-import { invalid, mustBe, quote, type SnowflakeError } from "./error.ts";
+import { invalid, mustBe, quote, type SnowflakeError, trimmed } from "./error.ts";
 
 /** An id in decimal. Never a number, which would round it. */
 export type Id = string | bigint;
@@ -31,10 +31,6 @@ export function readDecimal(id: Id): string {
         `id ${quote(id)} went through a floating-point number, and may have been rounded on the way: keep ids as strings`,
       )
     : notAnId("decimal digits", id);
-}
-
-function trimmed(text: unknown): string {
-  return typeof text === "string" && text.length <= 100 ? text.trim() : "";
 }
 
 function notAnId(spelling: string, value: unknown): SnowflakeError {

@@ -1,4 +1,4 @@
-import { invalid, isWhole, mustBe, quote } from "./error.ts";
+import { invalid, isWhole, mustBe, quote, trimmed } from "./error.ts";
 
 /** Unix ms, a `Date`, or ISO 8601: a date (UTC), or a date and time with an offset. */
 export type Time = number | string | Date;
@@ -16,7 +16,7 @@ const ISO_8601 =
 export function parseTime(field: string, value: unknown, edge: "start" | "end" = "start"): number {
   if (typeof value === "number") return checkUnixMs(field, value);
   if (value instanceof Date && !Number.isNaN(value.getTime())) return value.getTime();
-  const text = typeof value === "string" && value.length <= 100 ? value.trim() : "";
+  const text = trimmed(value);
   if (/^\d+$/.test(text)) return checkUnixMs(field, Number(text));
 
   const match = ISO_8601.exec(text);

@@ -1,7 +1,6 @@
-import { quarterOf } from "../core/lease.ts";
 import { Deadline } from "../holder/deadline.ts";
 import { Holder, type Lender } from "../holder/holder.ts";
-import type { Shape } from "../id/layout.ts";
+
 import type { Issued } from "../id/run.ts";
 
 /** More than an isolate has requests for. A wider lease would let one caller's batches drain a pair's lane. */
@@ -12,11 +11,7 @@ const LEASE_WAIT_MS = 2500;
 
 /** Mints `source=edge` ids from the isolate's own lease. */
 export class Edge {
-  readonly #holder: Holder;
-
-  constructor(shape: Shape) {
-    this.#holder = new Holder({ least: 1, most: Math.min(MAX_WIDTH, quarterOf(shape)) });
-  }
+  readonly #holder = new Holder({ least: 1, most: MAX_WIDTH });
 
   /** Undefined if the ids must be fetched: the lease is too narrow for them, or there is none to be had. */
   async mint(count: number, lender: Lender): Promise<Issued | undefined> {

@@ -50,7 +50,7 @@ export class Service {
   readonly nodes: Nodes;
   readonly #log = new EventLog();
   readonly #placement: Placement;
-  readonly #edge: Edge;
+  readonly #edge = new Edge();
   readonly #wiring: Wiring;
   readonly #links = new Map<number, Link>();
 
@@ -60,7 +60,6 @@ export class Service {
     this.#wiring = { namespace: env.SNOWFLAKE_SEQUENCER, settings: this.settings, log: this.#log };
     this.nodes = new Nodes(env, this.settings, this.#log);
     this.#placement = new Placement(this.settings);
-    this.#edge = new Edge(this.settings.shape);
   }
 
   layout(): Layout {

@@ -20,7 +20,7 @@ export interface Settings {
 }
 
 const PREFIX = "SNOWFLAKE_";
-const NAMES = [
+export const NAMES = [
   "EPOCH",
   "BITS",
   "CLOCK_POLICY",

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { readSettings } from "../../src/service/settings.ts";
+import { NAMES, readSettings } from "../../src/service/settings.ts";
 import { coded, holds } from "../support/expect.js";
 
 const BINDINGS = { SNOWFLAKE_SEQUENCER: {}, SNOWFLAKE_REGISTRY: {} };
@@ -118,19 +118,9 @@ test("any set of datacenters is owned exactly, and regions and nodes stay inside
 });
 
 test("any value of any setting is read or refused by name", () => {
-  const names = [
-    "EPOCH",
-    "BITS",
-    "CLOCK_POLICY",
-    "DATACENTERS",
-    "IDS_ABOVE",
-    "API_KEYS",
-    "ALLOW_ANONYMOUS",
-    "ALLOWED_ORIGINS",
-  ];
   holds(
     fc.property(
-      fc.constantFrom(...names),
+      fc.constantFrom(...NAMES),
       fc.oneof(fc.jsonValue(), fc.stringMatching(/^[\d, -]{0,12}$/), fc.webUrl()),
       (name, value) => {
         try {
