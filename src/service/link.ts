@@ -20,6 +20,7 @@ export interface Wiring {
   readonly namespace: Env["SNOWFLAKE_SEQUENCER"];
   readonly settings: Settings;
   readonly log: EventLog;
+  linkTo(pair: Pair): Link;
 }
 
 interface Asking<T> {
@@ -110,7 +111,7 @@ export class Link {
     const { settings, log } = this.#wiring;
     const datacenter = settings.datacenters.standbyOf(this.#pair.datacenter);
     log.writeOnce("standby_used", this.#label, { ...this.#pair, standbyDatacenter: datacenter });
-    return new Link({ datacenter, worker: this.#pair.worker }, this.#wiring);
+    return this.#wiring.linkTo({ datacenter, worker: this.#pair.worker });
   }
 
   #logRollback(behindMs: number): void {

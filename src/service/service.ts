@@ -57,7 +57,12 @@ export class Service {
   constructor(env: Env) {
     this.settings = readSettings(env);
     this.fields = fieldsFor(this.settings);
-    this.#wiring = { namespace: env.SNOWFLAKE_SEQUENCER, settings: this.settings, log: this.#log };
+    this.#wiring = {
+      namespace: env.SNOWFLAKE_SEQUENCER,
+      settings: this.settings,
+      log: this.#log,
+      linkTo: (pair) => this.linkTo(pair),
+    };
     this.nodes = new Nodes(env, this.settings, this.#log);
     this.#placement = new Placement(this.settings);
   }

@@ -61,11 +61,8 @@ export function readSettings(env: Env): Settings {
   checkSpelling(env);
   const epoch = read("EPOCH", DEFAULT_LAYOUT.epoch, parseEpoch);
   const shape = read("BITS", shapeOf({ ...DEFAULT_LAYOUT, epoch }), (bits) => parseShape(epoch, bits));
-  const datacenters = read(
-    "DATACENTERS",
-    new Datacenters(shape),
-    (text) => new Datacenters(shape, listOf(text)),
-  );
+  const datacenters =
+    read("DATACENTERS", undefined, (text) => new Datacenters(shape, listOf(text))) ?? new Datacenters(shape);
   return {
     shape,
     datacenters,
