@@ -1,14 +1,14 @@
+import { Deadline } from "../calls/deadline.ts";
+import { createMerger } from "../calls/merger.ts";
+import { ATTEMPTS, backoffMs, isTransient } from "../calls/retry.ts";
+import { IN_WORKERS } from "../calls/runtime.ts";
 import { MAX_COUNT } from "../core/limits.ts";
-import { Deadline } from "../holder/deadline.ts";
-import { exhausted, Holder, type Lender } from "../holder/holder.ts";
-import { createMerger } from "../holder/merger.ts";
-import { ATTEMPTS, backoffMs, mayPass } from "../holder/retry.ts";
-import { IN_WORKERS } from "../holder/runtime.ts";
 import { notationOf } from "../id/encoding.ts";
 import { checkWhole, choose, invalid, SnowflakeError } from "../id/error.ts";
 import type { Pair } from "../id/layout.ts";
-import { checkIds, checkLayout, checkLease, checkPair } from "./replies.ts";
-import { Stock } from "./stock.ts";
+import { exhausted, Holder, type LeaseSource } from "../mint/holder.ts";
+import { IdBuffer } from "./id-buffer.ts";
+import { readIds, readLayout, readLease, readPair } from "./replies.ts";
 import { bindingTransport, httpTransport, timedOut } from "./transport.ts";
 import type { Binding, CallOptions, Client, ClientOptions } from "./types.ts";
 
@@ -39,7 +39,7 @@ export function createClient(options: ClientOptions): Client {
 
   let pair: Partial<Pair> | undefined = node === undefined ? { datacenter, worker } : undefined;
   async function pairOf(deadline: Deadline): Promise<Partial<Pair>> {
-    pair ??= checkPair(await transport.node(node as string, deadline));
+    pair ??= readPair(await transport.node(node as string, deadline));
     return pair;
   }
 
@@ -48,7 +48,7 @@ export function createClient(options: ClientOptions): Client {
     (count, deadline) =>
       retry(deadline, async () => {
         const fields = { ...(await pairOf(deadline)), encoding: notation.name };
-        return checkIds(await transport.ids(count, fields, deadline), count, notation);
+        return readIds(await transport.ids(count, fields, deadline), count, notation);
       }),
     // The calls of one tick share a request.
     async () => {},
@@ -56,21 +56,21 @@ export function createClient(options: ClientOptions): Client {
 
   // A caller without a key learns its widest lease from the first refusal.
   const holder = new Holder({ least: width, most: Infinity });
-  const lender: Lender = {
+  const source: LeaseSource = {
     waitUntil: options.waitUntil,
     async ask(width) {
       const deadline = new Deadline(timeoutMs);
-      return checkLease(await transport.lease({ width, ...(await pairOf(deadline)) }, deadline));
+      return readLease(await transport.lease({ width, ...(await pairOf(deadline)) }, deadline));
     },
   };
-  const lenderOf = (call?: CallOptions): Lender =>
-    call?.waitUntil ? { ask: lender.ask, waitUntil: call.waitUntil } : lender;
+  const sourceOf = (call?: CallOptions): LeaseSource =>
+    call?.waitUntil ? { ask: source.ask, waitUntil: call.waitUntil } : source;
 
-  const stock = new Stock(notation);
+  const buffer = new IdBuffer(notation);
   function mintNow(call: CallOptions | undefined, maxLeadMs?: number): string | undefined {
     return (
-      stock.take() ??
-      stock.refill(holder.take(stock.orderFor(holder.lease?.width), lenderOf(call), maxLeadMs))
+      buffer.take() ??
+      buffer.refill(holder.take(buffer.orderFor(holder.lease?.width), sourceOf(call), maxLeadMs))
     );
   }
 
@@ -100,14 +100,14 @@ export function createClient(options: ClientOptions): Client {
         call?.signal?.throwIfAborted();
         return look();
       };
-      return holder.when(lookWhileWanted, lenderOf(call), deadline, ATTEMPTS);
+      return holder.when(lookWhileWanted, sourceOf(call), deadline, ATTEMPTS);
     });
   }
 
   function nextIds(count: number, call?: CallOptions): Promise<string[]> {
     return run(call, async (deadline) => {
       checkWhole("count", count, 1, MAX_COUNT);
-      const share = await merger(count, deadline, lenderOf(call).waitUntil);
+      const share = await merger(count, deadline, sourceOf(call).waitUntil);
       if (!share) throw timedOut();
       const [ids, offset] = share;
       return ids.slice(offset, offset + count);
@@ -128,7 +128,7 @@ export function createClient(options: ClientOptions): Client {
       const id =
         mintNow(call, Infinity) ??
         mintNow(call, Infinity) ??
-        (backdates && stock.refill(holder.takeBackdated()));
+        (backdates && buffer.refill(holder.takeBackdated()));
       if (id) return id;
       const cause = holder.failure;
       if (!holder.lease) {
@@ -140,7 +140,7 @@ export function createClient(options: ClientOptions): Client {
 
     async ready(call) {
       if (!closed && (options.keepAlive ?? !(binding || IN_WORKERS))) {
-        keepAlive ??= setInterval(() => holder.renewIfDue(lender), 1000);
+        keepAlive ??= setInterval(() => holder.renewIfDue(source), 1000);
         (keepAlive as { unref?(): void }).unref?.();
       }
       await when(call, () => holder.isLive);
@@ -149,7 +149,7 @@ export function createClient(options: ClientOptions): Client {
     layout: (call) =>
       run(call, async (deadline) => {
         const { epoch, bits } =
-          holder.lease ?? (await retry(deadline, async () => checkLayout(await transport.layout(deadline))));
+          holder.lease ?? (await retry(deadline, async () => readLayout(await transport.layout(deadline))));
         return { epoch, bits };
       }),
 
@@ -166,7 +166,7 @@ async function retry<T>(deadline: Deadline, attempt: () => Promise<T>): Promise<
       return await attempt();
     } catch (error) {
       const waitMs = backoffMs(failures, (error as SnowflakeError).retryAfterMs);
-      if (failures === ATTEMPTS || !mayPass(error as SnowflakeError) || waitMs >= deadline.leftMs) {
+      if (failures === ATTEMPTS || !isTransient(error as SnowflakeError) || waitMs >= deadline.leftMs) {
         throw error;
       }
       await deadline.sleep(waitMs);

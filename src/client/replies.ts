@@ -6,7 +6,7 @@ import { badReply } from "./transport.ts";
 
 // A captive portal, a proxy or a wrong URL can answer 200 too. Nothing it says may become an id.
 
-export function checkIds(reply: unknown, count: number, { digits, length }: Notation): string[] {
+export function readIds(reply: unknown, count: number, { digits, length }: Notation): string[] {
   const spelling = new RegExp(`^[${digits}]{${length > 1 ? length : "1,19"}}$`);
   if (
     Array.isArray(reply) &&
@@ -17,14 +17,14 @@ export function checkIds(reply: unknown, count: number, { digits, length }: Nota
   throw badReply("no ids");
 }
 
-export function checkLayout(reply: unknown): Shape {
+export function readLayout(reply: unknown): Shape {
   try {
     if (isWhole((reply as Layout).epoch, 0, Infinity)) return shapeOf(reply as Layout);
   } catch {}
   throw badReply("no layout");
 }
 
-export function checkPair(
+export function readPair(
   reply: unknown,
   { datacenters, workers } = { datacenters: Infinity, workers: Infinity },
 ): Pair {
@@ -35,10 +35,10 @@ export function checkPair(
   throw badReply("no pair");
 }
 
-export function checkLease(reply: unknown): Lease {
-  const shape = checkLayout(reply);
+export function readLease(reply: unknown): Lease {
+  const shape = readLayout(reply);
   const { from, until, firstSequence, width } = reply as Lease;
-  checkPair(reply, shape);
+  readPair(reply, shape);
   const fits =
     isWhole(from, shape.epoch, until - 1) &&
     isWhole(until, from, shape.endsAt) &&

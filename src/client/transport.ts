@@ -1,4 +1,4 @@
-import type { Deadline } from "../holder/deadline.ts";
+import type { Deadline } from "../calls/deadline.ts";
 import { type ErrorCode, SnowflakeError } from "../id/error.ts";
 import type { Binding, ClientOptions } from "./types.ts";
 

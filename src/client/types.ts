@@ -1,5 +1,5 @@
+import type { WaitUntil } from "../calls/runtime.ts";
 import type { Lease } from "../core/lease.ts";
-import type { WaitUntil } from "../holder/runtime.ts";
 import type { Encoding } from "../id/encoding.ts";
 import type { Layout, Pair } from "../id/layout.ts";
 

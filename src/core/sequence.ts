@@ -3,7 +3,7 @@ import type { Run } from "../id/run.ts";
 import { type Cursor, cursorAfter, runAfter } from "./cursor.ts";
 import { allot, EMPTY_LEDGER, type Ledger, leasedUntil, quarterOf, type Rectangle } from "./lease.ts";
 import { MAX_LEAD_MS, Pace } from "./pace.ts";
-import { checkClock, checkLayout, type Refusal, type Terms } from "./terms.ts";
+import { checkClock, checkSameLayout, type Refusal, type Terms } from "./terms.ts";
 
 /** All that a pair must remember across a restart. Times are Unix ms. */
 export interface Saved extends Ledger {
@@ -123,7 +123,7 @@ export class Sequence {
 
   /** `earliest` is a time that the grant will not be dated before. */
   #check(terms: Terms, now: number, earliest: number): Refusal | undefined {
-    const refusal = checkLayout(this.#shape, terms) ?? checkClock(terms, now, this.#highestReading - now);
+    const refusal = checkSameLayout(this.#shape, terms) ?? checkClock(terms, now, this.#highestReading - now);
     if (refusal || earliest >= terms.notBefore) return refusal;
     return {
       code: "busy",

@@ -27,7 +27,7 @@ const MAX_SKEW_MS = 10_000;
 const TOLERATED_ROLLBACK_MS: Record<ClockPolicy, number> = { hold: Infinity, standby: 3, reject: 0 };
 
 /** Another layout can spell ids that the stored one has already given out, on any pair. */
-export function checkLayout(stored: Layout, asked: Layout): Refusal | undefined {
+export function checkSameLayout(stored: Layout, asked: Layout): Refusal | undefined {
   if (asked.epoch === stored.epoch && asked.bits === stored.bits) return;
   return {
     code: "layout_changed",

@@ -1,7 +1,7 @@
 import { Hono } from "hono/tiny";
 import { quote, SnowflakeError } from "../id/error.ts";
 import { EventLog } from "../service/events.ts";
-
+import { type Asked, limitAnonymous } from "./anonymous.ts";
 import { type App, type Context, HttpCaller } from "./context.ts";
 import { openApiDocument } from "./openapi.ts";
 import { PAGE } from "./page.generated.ts";
@@ -10,7 +10,6 @@ import { jsonReply } from "./replies.ts";
 import { BodyTooLarge, requestFields } from "./request-fields.ts";
 import { METHODS, ROUTES, type Route } from "./routes.ts";
 import { crossOriginOf, siteOf } from "./site.ts";
-import { type Asked, limitStranger } from "./strangers.ts";
 
 // Each path has one handler and no middleware, which lets Hono skip composing them. For so few
 // routes the tiny router is as fast as the default one, and starts sooner.
@@ -28,7 +27,7 @@ async function serve(route: Route, c: Context): Promise<Response> {
   const fields = await requestFields(c, service.fields[route.fields]);
   const caller = new HttpCaller(c);
   if (route.access === "caller" && !hasKey) {
-    await limitStranger(c.env, service.settings, fields as Asked, caller.address);
+    await limitAnonymous(c.env, service.settings, fields as Asked, caller.address);
   }
   const reply = await route.handle(service, fields, caller);
   return crossOrigin(c, reply instanceof Response ? reply : jsonReply(reply));

@@ -1,7 +1,7 @@
 import type { Context as HonoContext } from "hono";
 import type { Env } from "../service/env.ts";
-import type { Whereabouts } from "../service/regions.ts";
 import type { Caller } from "../service/service.ts";
+import type { Whereabouts } from "../settings/regions.ts";
 
 export interface App {
   Bindings: Env;

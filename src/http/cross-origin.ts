@@ -1,5 +1,5 @@
 import { cors } from "hono/cors";
-import type { Settings } from "../service/settings.ts";
+import type { Settings } from "../settings/settings.ts";
 import type { Context } from "./context.ts";
 import { METHODS } from "./routes.ts";
 

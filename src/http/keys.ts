@@ -1,9 +1,9 @@
 import { bearerAuth } from "hono/bearer-auth";
 import { SnowflakeError } from "../id/error.ts";
-import type { Settings } from "../service/settings.ts";
+import type { Settings } from "../settings/settings.ts";
 import type { App, Context } from "./context.ts";
 
-/** Who may use a route. `caller` needs a key only if the deployment has closed its ids to strangers. */
+/** Who may use a route. `caller` needs a key only if the deployment has closed its ids to anonymous callers. */
 export type Access = "anyone" | "caller" | "key" | "admin";
 
 /** Checks the request's key against a route's access, and tells whether it had one. */

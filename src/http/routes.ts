@@ -133,7 +133,7 @@ export const ROUTES: Route[] = [
     access: "admin",
     fields: "status",
     reply: "Status",
-    handle: (service, pair) => service.linkTo(pair).status(),
+    handle: (service, pair) => service.clientOf(pair).status(),
   }),
   route({
     name: "health",

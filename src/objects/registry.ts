@@ -1,5 +1,5 @@
 import { DurableObject } from "cloudflare:workers";
-import { checkLayout, type Refusal } from "../core/terms.ts";
+import { checkSameLayout, type Refusal } from "../core/terms.ts";
 import type { Layout, Pair } from "../id/layout.ts";
 import { readState, sequencerName, writeState } from "./format.ts";
 
@@ -19,7 +19,7 @@ export class Registry extends DurableObject<unknown> {
   /** Records the first layout it is given, and refuses any other. */
   pinLayout({ epoch, bits }: Layout): Layout | Refusal {
     return this.#withState(({ layout }) => {
-      if (layout) return checkLayout(layout, { epoch, bits }) ?? layout;
+      if (layout) return checkSameLayout(layout, { epoch, bits }) ?? layout;
       writeState(this.ctx.storage.kv, { layout: { epoch, bits } });
       return { epoch, bits };
     });

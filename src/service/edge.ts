@@ -1,7 +1,6 @@
-import { Deadline } from "../holder/deadline.ts";
-import { Holder, type Lender } from "../holder/holder.ts";
-
+import { Deadline } from "../calls/deadline.ts";
 import type { Issued } from "../id/run.ts";
+import { Holder, type LeaseSource } from "../mint/holder.ts";
 
 /** More than an isolate has requests for. A wider lease would let one caller's batches drain a pair's lane. */
 const MAX_WIDTH = 64;
@@ -14,11 +13,11 @@ export class Edge {
   readonly #holder = new Holder({ least: 1, most: MAX_WIDTH });
 
   /** Undefined if the ids must be fetched: the lease is too narrow for them, or there is none to be had. */
-  async mint(count: number, lender: Lender): Promise<Issued | undefined> {
+  async mint(count: number, source: LeaseSource): Promise<Issued | undefined> {
     const holder = this.#holder;
-    const issued = holder.take(count, lender);
+    const issued = holder.take(count, source);
     if (issued || holder.isLive || holder.failure) return issued;
-    await holder.when(() => holder.isLive, lender, new Deadline(LEASE_WAIT_MS), 1).catch(() => {});
-    return holder.take(count, lender);
+    await holder.when(() => holder.isLive, source, new Deadline(LEASE_WAIT_MS), 1).catch(() => {});
+    return holder.take(count, source);
   }
 }

@@ -4,7 +4,7 @@ import type { Sequencer } from "../objects/sequencer.ts";
 type Setting = string | number | boolean;
 
 /** The bindings and settings of a Worker that runs the service. */
-export interface Env {
+export type Env = {
   readonly SNOWFLAKE_SEQUENCER: DurableObjectNamespace<Sequencer>;
   readonly SNOWFLAKE_REGISTRY: DurableObjectNamespace<Registry>;
   readonly SNOWFLAKE_ID_LIMIT?: RateLimit;
@@ -18,4 +18,4 @@ export interface Env {
   readonly SNOWFLAKE_ADMIN_KEYS?: Setting;
   readonly SNOWFLAKE_ALLOW_ANONYMOUS?: Setting;
   readonly SNOWFLAKE_ALLOWED_ORIGINS?: Setting;
-}
+};

@@ -3,7 +3,7 @@ import { quarterOf } from "../core/lease.ts";
 import { callLimitOf, MAX_COUNT } from "../core/limits.ts";
 import { type Encoding, NOTATIONS } from "../id/encoding.ts";
 import { KNOWN_LAYOUTS } from "../id/known-layouts.ts";
-import type { Settings } from "./settings.ts";
+import type { Settings } from "../settings/settings.ts";
 
 // Each field is declared once, here. Its message says what it must be, and validation, the types
 // and the OpenAPI document all come from these schemas.

@@ -1,10 +1,10 @@
 import { quote, SnowflakeError } from "../id/error.ts";
 import { REGISTRY_NAME } from "../objects/format.ts";
 import type { NamedPair, Registry } from "../objects/registry.ts";
-import { type Accepted, askObject } from "./calls.ts";
+import type { Settings } from "../settings/settings.ts";
 import type { Env } from "./env.ts";
 import type { EventLog } from "./events.ts";
-import type { Settings } from "./settings.ts";
+import { type Accepted, askObject } from "./object-calls.ts";
 
 export interface Node extends NamedPair {
   readonly standbyDatacenter: number;

@@ -1,6 +1,6 @@
 import type { Pair } from "../id/layout.ts";
-import { REGIONS, regionOf, type Whereabouts } from "./regions.ts";
-import type { Settings } from "./settings.ts";
+import { REGIONS, regionOf, type Whereabouts } from "../settings/regions.ts";
+import type { Settings } from "../settings/settings.ts";
 
 /** Who is asking, as far as placement cares. An RPC call has neither. */
 export interface Origin {

@@ -1,19 +1,19 @@
+import { Deadline } from "../calls/deadline.ts";
+import type { WaitUntil } from "../calls/runtime.ts";
 import type { Lease } from "../core/lease.ts";
-import { Deadline } from "../holder/deadline.ts";
-import type { WaitUntil } from "../holder/runtime.ts";
 import { invalid, SnowflakeError } from "../id/error.ts";
 import type { Layout, Pair } from "../id/layout.ts";
 import type { Issued } from "../id/run.ts";
 import { sequencerName } from "../objects/format.ts";
-import { OBJECT_DEADLINE_MS } from "./calls.ts";
+import { checkPresent, readSettings, type Settings } from "../settings/settings.ts";
 import { Edge } from "./edge.ts";
 import type { Env } from "./env.ts";
 import { EventLog } from "./events.ts";
 import { type Fields, type FieldsOf, fieldsFor } from "./fields.ts";
-import { Link, type Wiring } from "./link.ts";
 import { Nodes } from "./nodes.ts";
+import { OBJECT_DEADLINE_MS } from "./object-calls.ts";
+import { PairClient, type Wiring } from "./pair-client.ts";
 import { type Origin, Placement, type Purpose } from "./placement.ts";
-import { checkPresent, readSettings, type Settings } from "./settings.ts";
 
 /** The request at hand. */
 export interface Caller extends Origin {
@@ -25,8 +25,8 @@ type Serve<T> = (pair: Pair, deadline: Deadline) => Promise<T>;
 /** A request that may go to a sibling waits this long for each pair. */
 const SIBLING_DEADLINE_MS = 2500;
 
-/** An isolate keeps this many links; a layout can have far more pairs. */
-const MAX_LINKS = 4096;
+/** An isolate keeps this many clients; a layout can have far more pairs. */
+const MAX_CLIENTS = 4096;
 
 /** The refusals that are one object's own. A rollback under `reject` is not among them: it is meant to be seen. */
 const SIBLING_MAY_SERVE = new Set(["pair_unavailable", "no_lease_available"]);
@@ -52,7 +52,7 @@ export class Service {
   readonly #placement: Placement;
   readonly #edge = new Edge();
   readonly #wiring: Wiring;
-  readonly #links = new Map<number, Link>();
+  readonly #clients = new Map<number, PairClient>();
 
   constructor(env: Env) {
     this.settings = readSettings(env);
@@ -61,7 +61,7 @@ export class Service {
       namespace: env.SNOWFLAKE_SEQUENCER,
       settings: this.settings,
       log: this.#log,
-      linkTo: (pair) => this.linkTo(pair),
+      clientOf: (pair) => this.clientOf(pair),
     };
     this.nodes = new Nodes(env, this.settings, this.#log);
     this.#placement = new Placement(this.settings);
@@ -76,7 +76,7 @@ export class Service {
   ids(count: number, fields: Omit<FieldsOf<"rpcId">, "encoding">, caller: Caller): Promise<Issued> {
     const fetched = (): Promise<Issued> =>
       this.#route("ids", fields, caller, (pair, deadline) =>
-        this.linkTo(pair).ids(count, deadline, caller.waitUntil),
+        this.clientOf(pair).ids(count, deadline, caller.waitUntil),
       );
     return fields.source === "edge"
       ? this.#mint(count, fields, caller).then((minted) => minted ?? fetched())
@@ -85,19 +85,19 @@ export class Service {
 
   async lease(fields: FieldsOf<"lease">, origin: Origin): Promise<Lease> {
     return this.#route("leases", fields, origin, (pair, deadline) =>
-      this.linkTo(pair).lease(fields.width, deadline),
+      this.clientOf(pair).lease(fields.width, deadline),
     );
   }
 
-  linkTo({ datacenter, worker }: Pair): Link {
+  clientOf({ datacenter, worker }: Pair): PairClient {
     const key = datacenter * this.settings.shape.workers + worker;
-    let link = this.#links.get(key);
-    if (!link) {
-      link = new Link({ datacenter, worker }, this.#wiring);
-      if (this.#links.size === MAX_LINKS) this.#links.clear();
-      this.#links.set(key, link);
+    let client = this.#clients.get(key);
+    if (!client) {
+      client = new PairClient({ datacenter, worker }, this.#wiring);
+      if (this.#clients.size === MAX_CLIENTS) this.#clients.clear();
+      this.#clients.set(key, client);
     }
-    return link;
+    return client;
   }
 
   #mint(count: number, { datacenter, worker }: Partial<Pair>, caller: Caller): Promise<Issued | undefined> {

@@ -2,7 +2,7 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { readSettings } from "../../src/service/settings.ts";
+import { readSettings } from "../../src/settings/settings.ts";
 import { bundle, ROOT, scratchDir, serviceBindings, startWorkers } from "../support/workerd.js";
 import { OFFLINE, run } from "../support/wrangler.js";
 

@@ -28,11 +28,11 @@ const PLANTED = [
   ["begin a new lease below the last id", "core/minter.ts", "Math.max(lease.from, this.position + 1)", "lease.from"],
   ["skip the registry", "objects/registry.ts", "if (layout) return", "if (false) return"],
   ["open a sequence twice", "objects/sequencer.ts", "this.#sequence ??=", "this.#sequence ="],
-  ["join a call already sent", "holder/merger.ts", "&& !before.sent", "&& (!before.sent || before.count + count < 9)", "send(batch.count,", "send(Math.max(9, batch.count),"],
-  ["give merged requests the same ids", "holder/merger.ts", "const offset = batch.count;", "const offset = 0;"],
-  ["wait for ever behind a cancelled call", "holder/merger.ts", "Math.abs(Date.now() - batch.heldAt) < batch.heldMs", "true"],
-  ["wait for ever on a cancelled renewal", "holder/holder.ts", "IN_WORKERS ? RENEWAL_MARK_MS : Infinity", "Infinity"],
-  ["miss a device's sleep", "holder/clock.ts", "wallMs - tickMs > SLEEP_MS", "false"],
+  ["join a call already sent", "calls/merger.ts", "&& !before.sent", "&& (!before.sent || before.count + count < 9)", "send(batch.count,", "send(Math.max(9, batch.count),"],
+  ["give merged requests the same ids", "calls/merger.ts", "const offset = batch.count;", "const offset = 0;"],
+  ["wait for ever behind a cancelled call", "calls/merger.ts", "Math.abs(Date.now() - batch.heldAt) < batch.heldMs", "true"],
+  ["wait for ever on a cancelled renewal", "mint/holder.ts", "IN_WORKERS ? RENEWAL_MARK_MS : Infinity", "Infinity"],
+  ["miss a device's sleep", "mint/clock.ts", "wallMs - tickMs > SLEEP_MS", "false"],
 ];
 
 const sound = await loadProduct();

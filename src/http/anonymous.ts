@@ -8,7 +8,7 @@ import { ANONYMOUS_LIMITS } from "../core/limits.ts";
 import { SnowflakeError } from "../id/error.ts";
 import type { Pair } from "../id/layout.ts";
 import type { Env } from "../service/env.ts";
-import type { Settings } from "../service/settings.ts";
+import type { Settings } from "../settings/settings.ts";
 
 /** The period of both rate limits in `wrangler.toml`. */
 const PERIOD_MS = 10_000;
@@ -20,7 +20,7 @@ export interface Asked extends Partial<Pair> {
 }
 
 /** Holds a caller without a key to the lower limits. */
-export async function limitStranger(
+export async function limitAnonymous(
   env: Env,
   settings: Settings,
   asked: Asked,
@@ -43,7 +43,7 @@ export async function limitStranger(
   }
 }
 
-/** A region's datacenter alone leads only to pairs that strangers reach anyway. */
+/** A region's datacenter alone leads only to pairs that anonymous callers reach anyway. */
 function namesPair({ datacenter, worker }: Asked, { datacenters }: Settings): boolean {
   return datacenter !== undefined && (worker !== undefined || !datacenters.ofRegion.includes(datacenter));
 }

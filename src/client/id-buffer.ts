@@ -6,7 +6,7 @@ import { idsOf } from "../id/run-text.ts";
  * Minted ids that are already text, good until the wall clock next ticks. In a burst, most calls then
  * cost one clock reading and nothing else.
  */
-export class Stock {
+export class IdBuffer {
   readonly #notation: Notation;
   #ids: string[] = [];
   #next = 0;
@@ -26,7 +26,7 @@ export class Stock {
     return (soldOut && Math.min(this.#next * 2, width >> 3, 128)) || 1;
   }
 
-  /** Replaces the stock, and takes its first id. */
+  /** Replaces the buffer, and takes its first id. */
   refill(issued: Issued | undefined): string | undefined {
     this.#ids = issued ? idsOf(issued, this.#notation) : [];
     this.#madeAt = Date.now();

@@ -4,7 +4,7 @@ import type { SnowflakeError } from "../id/error.ts";
 export const ATTEMPTS = 3;
 
 /** Whether the same request may succeed later. */
-export function mayPass({ code }: SnowflakeError): boolean {
+export function isTransient({ code }: SnowflakeError): boolean {
   return /^(network|timeout|bad_reply|rate_limited|clock_moved_backwards|pair_unavailable|no_lease_available)$/.test(
     code,
   );

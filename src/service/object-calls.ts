@@ -1,6 +1,6 @@
+import { Deadline } from "../calls/deadline.ts";
+import { ATTEMPTS, backoffMs } from "../calls/retry.ts";
 import type { Refusal } from "../core/terms.ts";
-import { Deadline } from "../holder/deadline.ts";
-import { ATTEMPTS, backoffMs } from "../holder/retry.ts";
 import { SnowflakeError } from "../id/error.ts";
 import type { EventLog } from "./events.ts";
 

@@ -1,5 +1,5 @@
-import type { Gather } from "../holder/merger.ts";
-import { sleep } from "../holder/runtime.ts";
+import type { Gather } from "./merger.ts";
+import { sleep } from "./runtime.ts";
 
 /** After this many calls that nobody joined, only one in `PROBE_EVERY` yields. */
 const PATIENCE = 4;

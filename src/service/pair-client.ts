@@ -1,26 +1,26 @@
+import type { Deadline } from "../calls/deadline.ts";
+import { createGather } from "../calls/gather.ts";
+import { createMerger, type Merger } from "../calls/merger.ts";
+import type { WaitUntil } from "../calls/runtime.ts";
 import type { Lease } from "../core/lease.ts";
 import { callLimitOf } from "../core/limits.ts";
 import type { Granted } from "../core/sequence.ts";
 import type { ClockPolicy, Refusal, Terms } from "../core/terms.ts";
-import type { Deadline } from "../holder/deadline.ts";
-import { createMerger, type Merger } from "../holder/merger.ts";
-import type { WaitUntil } from "../holder/runtime.ts";
 import type { Pair } from "../id/layout.ts";
 import { type Issued, partOf, type Run } from "../id/run.ts";
 import { sequencerName } from "../objects/format.ts";
 import type { Sequencer, Status } from "../objects/sequencer.ts";
-import { askObject, callObject, errorOf } from "./calls.ts";
+import type { Settings } from "../settings/settings.ts";
 import type { Env } from "./env.ts";
 import type { EventLog } from "./events.ts";
-import { createGather } from "./gather.ts";
-import type { Settings } from "./settings.ts";
+import { askObject, callObject, errorOf } from "./object-calls.ts";
 
-/** What every link of an isolate shares. */
+/** What every client of an isolate shares. */
 export interface Wiring {
   readonly namespace: Env["SNOWFLAKE_SEQUENCER"];
   readonly settings: Settings;
   readonly log: EventLog;
-  linkTo(pair: Pair): Link;
+  clientOf(pair: Pair): PairClient;
 }
 
 interface Asking<T> {
@@ -36,7 +36,7 @@ interface Served<T> {
 }
 
 /** An isolate's way to one sequencer: merging, waiting out a lead, and the standby. It keeps no stub. */
-export class Link {
+export class PairClient {
   readonly #pair: Pair;
   readonly #wiring: Wiring;
   readonly #label: string;
@@ -107,11 +107,11 @@ export class Link {
     }
   }
 
-  #standby(): Link {
+  #standby(): PairClient {
     const { settings, log } = this.#wiring;
     const datacenter = settings.datacenters.standbyOf(this.#pair.datacenter);
     log.writeOnce("standby_used", this.#label, { ...this.#pair, standbyDatacenter: datacenter });
-    return this.#wiring.linkTo({ datacenter, worker: this.#pair.worker });
+    return this.#wiring.clientOf({ datacenter, worker: this.#pair.worker });
   }
 
   #logRollback(behindMs: number): void {

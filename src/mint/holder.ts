@@ -1,13 +1,13 @@
+import type { Deadline } from "../calls/deadline.ts";
+import { backoffMs, isTransient } from "../calls/retry.ts";
+import { IN_WORKERS, type WaitUntil } from "../calls/runtime.ts";
 import { type Lease, WINDOW_MS } from "../core/lease.ts";
 import { Minter } from "../core/minter.ts";
 import { MAX_LEAD_MS } from "../core/pace.ts";
 import { SnowflakeError } from "../id/error.ts";
 import type { Issued } from "../id/run.ts";
 import { createClock } from "./clock.ts";
-import type { Deadline } from "./deadline.ts";
 import { Holding } from "./holding.ts";
-import { backoffMs, mayPass } from "./retry.ts";
-import { IN_WORKERS, type WaitUntil } from "./runtime.ts";
 
 export interface Widths {
   readonly least: number;
@@ -18,7 +18,7 @@ export interface Widths {
 export type AskLease = (width: number) => Promise<Lease>;
 
 /** What the request at hand lends the holder, which itself outlives requests. */
-export interface Lender {
+export interface LeaseSource {
   readonly ask: AskLease;
   readonly waitUntil?: WaitUntil | undefined;
 }
@@ -64,12 +64,12 @@ export class Holder {
   }
 
   /** `count` ids dated now, if the lease has them within `maxLeadMs`. Starts a renewal if one is due. */
-  take(count: number, lender: Lender, maxLeadMs = MAX_LEAD_MS): Issued | undefined {
+  take(count: number, source: LeaseSource, maxLeadMs = MAX_LEAD_MS): Issued | undefined {
     const reading = this.#clock();
     // Lead that is saved for a wider lease buys many times the ids.
     const leadMs = this.#isWidening ? maxLeadMs / 2 : maxLeadMs;
     const issued = this.#holding?.take(count, this.#holding.timeAt(reading), leadMs);
-    this.renewIfDue(lender, reading);
+    this.renewIfDue(source, reading);
     return issued;
   }
 
@@ -81,7 +81,7 @@ export class Holder {
   /** Waits for `look` to succeed, renewing meanwhile. With no live lease, gives up after `attempts` failures. */
   async when<T>(
     look: () => T | false | undefined,
-    lender: Lender,
+    source: LeaseSource,
     deadline: Deadline,
     attempts: number,
   ): Promise<T> {
@@ -90,11 +90,11 @@ export class Holder {
       const found = look();
       const error = this.failure;
       if (!found && error && !this.isLive) {
-        const hasTriedEnough = this.#failures - failuresBefore >= (mayPass(error) ? attempts : 1);
+        const hasTriedEnough = this.#failures - failuresBefore >= (isTransient(error) ? attempts : 1);
         const nextTryIsTooLate = this.#retryAt > this.#clock() + Math.max(0, deadline.leftMs);
         if (hasTriedEnough || nextTryIsTooLate) throw error;
       }
-      this.renewIfDue(lender);
+      this.renewIfDue(source);
       return found;
     }, this.#renewal);
     if (found) return found;
@@ -103,12 +103,12 @@ export class Holder {
       : new SnowflakeError("timeout", "no lease came in time", { cause: this.failure });
   }
 
-  renewIfDue(lender: Lender, reading = this.#clock()): void {
+  renewIfDue(source: LeaseSource, reading = this.#clock()): void {
     if (reading < this.#quietUntil) return;
     const width = this.#holding?.wantedWidth(reading, this.#widest) ?? 1;
     if (!width) return;
-    this.#renewal.work = this.#renew(lender.ask, Math.max(width, this.#widths.least), reading);
-    lender.waitUntil?.(this.#renewal.work);
+    this.#renewal.work = this.#renew(source.ask, Math.max(width, this.#widths.least), reading);
+    source.waitUntil?.(this.#renewal.work);
   }
 
   async #renew(ask: AskLease, width: number, askedAt: number): Promise<void> {

@@ -1,6 +1,6 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NAMES, readSettings } from "../../src/service/settings.ts";
+import { NAMES, readSettings } from "../../src/settings/settings.ts";
 import { coded, holds } from "../support/expect.js";
 
 const BINDINGS = { SNOWFLAKE_SEQUENCER: {}, SNOWFLAKE_REGISTRY: {} };

@@ -5,7 +5,6 @@ import { parseEpoch } from "../id/known-layouts.ts";
 import { DEFAULT_LAYOUT, type Shape, shapeOf } from "../id/layout.ts";
 import { decode } from "../id/parts.ts";
 import { Datacenters } from "./datacenters.ts";
-import type { Env } from "./env.ts";
 
 export interface Settings {
   readonly shape: Shape;
@@ -18,6 +17,9 @@ export interface Settings {
   readonly allowAnonymous: boolean;
   readonly origins: "*" | string[];
 }
+
+/** A Worker's variables, secrets and bindings. */
+type Vars = { readonly [name: `SNOWFLAKE_${string}`]: unknown };
 
 const PREFIX = "SNOWFLAKE_";
 export const NAMES = [
@@ -35,7 +37,7 @@ const MAX_DATACENTERS = 2 ** 16;
 const POLICIES = Object.fromEntries(CLOCK_POLICIES.map((policy) => [policy, policy]));
 
 /** Checks every setting, or throws `misconfigured` naming the first that is wrong. */
-export function readSettings(env: Env): Settings {
+export function readSettings(env: Vars): Settings {
   const read = <T>(
     name: (typeof NAMES)[number],
     fallback: T,
@@ -104,7 +106,7 @@ function misconfigured(name: string, cause: string): SnowflakeError {
 }
 
 /** `SNOWFLAKE_API_KEY` would otherwise leave the service open, and nobody the wiser. */
-function checkSpelling(env: Env): void {
+function checkSpelling(env: Vars): void {
   const gist = (key: string): string => key.toUpperCase().replaceAll("_", "");
   for (const key of Object.keys(env)) {
     const meant = NAMES.find((name) => [gist(key), `${gist(key)}S`].includes(gist(PREFIX + name)));
