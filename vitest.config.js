@@ -9,8 +9,14 @@ export default defineConfig({
     maxWorkers: 3,
     expect: { poll: { timeout: 10_000 } },
     projects: [
-      project("main", ["test/**/*.test.js"], { exclude: ["test/browser", "test/package"] }),
-      project("browser", ["test/browser/*.test.js"]),
+      project("main", ["test/**/*.test.{js,ts}"], {
+        exclude: ["test/browser", "test/package", "test/integration"],
+      }),
+      project("browser", ["test/browser/*.test.{js,ts}"]),
+      project("integration", ["test/integration/*.test.{js,ts}"], {
+        testTimeout: 180_000,
+        hookTimeout: 180_000,
+      }),
       project("package", ["test/package/*.test.js"], { testTimeout: 300_000, hookTimeout: 300_000 }),
     ],
   },

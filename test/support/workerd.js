@@ -1,5 +1,5 @@
 // Starts Workers on real workerd, each on a direct loopback socket.
-import { mkdtempSync, rmSync } from "node:fs";
+import { mkdtempSync, readFileSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -19,11 +19,15 @@ export function scratchDir() {
   return scratchDirs.at(-1);
 }
 
-const alias = {
-  "snowflake-edge": join(ROOT, "src/client/index.ts"),
-  "snowflake-edge/hono": join(ROOT, "src/client/hono.ts"),
-  "snowflake-edge/worker": join(ROOT, "src/index.ts"),
-};
+/** Each import of the package, leading to its source. */
+const alias = Object.fromEntries(
+  Object.entries(JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8")).exports)
+    .filter(([, target]) => target.default)
+    .map(([path, target]) => [
+      path.replace(".", "snowflake-edge"),
+      join(ROOT, target.default.replace(/dist\/(.*)\.js/, "src/$1.ts")),
+    ]),
+);
 
 /** Bundles a file of this project, or `{ source }`, with the package's name leading to `src`. */
 export async function bundle(entry, options) {

@@ -1,5 +1,5 @@
 import type { Context, MiddlewareHandler } from "hono";
-import type { CallOptions, Client } from "./types.ts";
+import type { CallOptions, Client } from "../client/types.ts";
 
 export interface SnowflakeRequestIdOptions {
   readonly client: Client;

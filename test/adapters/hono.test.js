@@ -1,8 +1,8 @@
 import { Hono } from "hono";
 import { expect, test, vi } from "vitest";
-import { snowflakeRequestId } from "../../src/client/hono.ts";
+import { snowflakeRequestId } from "../../src/adapters/hono.ts";
+import { connect, down, silent } from "../client/fake-service.js";
 import { expectRising } from "../support/expect.js";
-import { connect, down, silent } from "./fake-service.js";
 
 const ID = /^\d{19}$/;
 const UUID = /^[\da-f-]{36}$/;
