@@ -1,65 +1,47 @@
-import type { Layout, Pair, Shape } from "../id/layout.ts";
-import type { Band } from "../id/run.ts";
+import type { Layout, Pair } from "../id/layout.ts";
+import { type Band, firstSequenceAt } from "../id/run.ts";
 
-/** The ids of a band at the times `[from, until)`, in Unix ms. */
-export interface Rectangle extends Band {
+/** The ids of a band at the times `[from, until)`, in Unix ms. A stride counts from `from`. */
+export interface Slice extends Band {
   readonly from: number;
   readonly until: number;
 }
 
-/** A rectangle of one pair's ids that belongs to its holder alone. */
-export interface Lease extends Rectangle, Pair, Layout {}
+/** A slice of one pair's ids that belongs to its holder alone. */
+export interface Lease extends Slice, Pair, Layout {
+  /** The lease as a signed token, if the service has signing keys. */
+  readonly proof?: string;
+}
 
-/**
- * Time is cut into windows. A lease ends with the window after the one it begins in, so only leases
- * of neighbouring windows are live together, and those take their sequences from different lanes:
- *
- *     sequence  0         1024               2560               4096
- *               | fetched | even windows     | odd windows      |
- */
+/** A thin lease within one UTC day. Every other lease is a burst lease, which is wide and lasts under a minute. */
+export interface DayLease extends Lease {
+  readonly stride: number;
+  readonly mask: number;
+}
+
+export interface DayLeases {
+  /** The service's time, in Unix ms. */
+  readonly now: number;
+  /** One for each day, in order. */
+  readonly leases: DayLease[];
+}
+
+/** Time is cut into windows, and a burst lease ends with the window after the one it begins in. */
 export const WINDOW_MS = 30_000;
 
-/** All that is remembered of leases: the latest window, and the first free sequence in its lane. */
-export interface Ledger {
-  readonly window: number;
-  readonly nextSequence: number;
-}
-
-export const EMPTY_LEDGER: Ledger = { window: -2, nextSequence: 0 };
-
-/** The sequences that fetched ids keep to while a lease may be live; also the widest lease. */
-export function quarterOf(shape: Shape): number {
-  return Math.ceil(shape.sequences / 4);
-}
-
-/** No lease so far reaches this time. */
-export function leasedUntil(ledger: Ledger): number {
-  return (ledger.window + 2) * WINDOW_MS;
-}
-
-/**
- * The next free rectangle that begins no sooner than `earliest`, and the ledger that records it; or,
- * when its lane is used up, the time at which the next window opens.
- */
-export function allot(
-  ledger: Ledger,
-  shape: Shape,
-  { width, earliest, random }: { width: number; earliest: number; random: number },
-): { rectangle: Rectangle; ledger: Ledger } | { opensAt: number } {
-  // An earlier window's lane may have been handed out, and is never gone back to.
-  const from = Math.max(earliest, ledger.window * WINDOW_MS);
-  const window = Math.floor(from / WINDOW_MS);
-  const quarter = quarterOf(shape);
-  const laneWidth = Math.floor((shape.sequences - quarter) / 2);
-  const laneStart = quarter + (window % 2) * laneWidth;
-  // The random start spreads the low bits of minted ids across leases.
-  const firstSequence =
-    window === ledger.window ? ledger.nextSequence : laneStart + Math.floor((random * quarter) / 4);
-  if (firstSequence + width > laneStart + laneWidth) return { opensAt: (window + 1) * WINDOW_MS };
-
-  const next = { window, nextSequence: firstSequence + width };
-  return {
-    rectangle: { from, until: Math.min(leasedUntil(next), shape.endsAt), firstSequence, width },
-    ledger: next,
-  };
+/** Whether the id with these fields is one of the lease's. */
+export function contains(
+  lease: Slice & Pair,
+  { timestamp, datacenter, worker, sequence }: Pair & { timestamp: number; sequence: number },
+): boolean {
+  const slot = sequence - firstSequenceAt(lease, timestamp);
+  return (
+    datacenter === lease.datacenter &&
+    worker === lease.worker &&
+    timestamp >= lease.from &&
+    timestamp < lease.until &&
+    (timestamp - lease.from) % (lease.stride ?? 1) === 0 &&
+    slot >= 0 &&
+    slot < lease.width
+  );
 }

@@ -3,10 +3,23 @@ import type { Shape } from "../id/layout.ts";
 /** The most ids in one request, if the layout makes that many in one call. */
 export const MAX_COUNT = 100_000;
 
+/** A count that any caller may ask for, in any layout. */
+export const SAFE_COUNT = 1000;
+
+/** The most days of minting that a holder may keep in hand. */
+export const MAX_DAYS = 7;
+
 /** What a caller without a key may ask for. */
 export const ANONYMOUS_LIMITS = { count: 10_000, width: 16 } as const;
 
-/** The most ids in one call to a sequencer: 125 ms worth, which fits the lead even in a quarter. */
+/** How far ahead of the clock an id may be dated. Callers wait for ids beyond it. */
+export const MAX_LEAD_MS = 1000;
+
+/** The most ids in one call to a sequencer: 125 ms worth, which fits the lead even in the fetched lane. */
 export function callLimitOf(shape: Shape): number {
-  return shape.sequences * 125;
+  return Math.max(SAFE_COUNT, shape.sequences * 125);
+}
+
+export function widestLeaseOf(shape: Shape): number {
+  return Math.ceil(shape.sequences / 4);
 }

@@ -1,6 +1,6 @@
 import type { Run } from "../id/run.ts";
 import { type Cursor, cursorAfter, runAfter } from "./cursor.ts";
-import type { Rectangle } from "./lease.ts";
+import type { Slice } from "./lease.ts";
 import { Pace } from "./pace.ts";
 
 /**
@@ -8,11 +8,11 @@ import { Pace } from "./pace.ts";
  * clock reads: a wrong clock can misdate an id but not repeat one.
  */
 export class Minter {
-  #lease: Rectangle;
+  #lease: Slice;
   #cursor: Cursor;
-  readonly #pace = new Pace(0);
+  readonly #pace = new Pace({ readAt: 0, pacedAt: 0 });
 
-  constructor(lease: Rectangle) {
+  constructor(lease: Slice) {
     this.#lease = lease;
     this.#cursor = { time: lease.from, used: 0 };
   }
@@ -23,7 +23,7 @@ export class Minter {
   }
 
   /** Moves to another lease, after the last id's millisecond. False if none of the lease lies there. */
-  moveTo(lease: Rectangle): boolean {
+  moveTo(lease: Slice): boolean {
     const time = Math.max(lease.from, this.position + 1);
     if (time >= lease.until) return false;
     this.#lease = lease;

@@ -1,8 +1,14 @@
-/** How far ahead of the paced time an id may be dated. Callers wait for ids beyond it. */
-export const MAX_LEAD_MS = 1000;
-
 /** A forgiven rollback is repaid at this share of elapsed time, so ids return to true time under any load. */
 const REPAY_RATE = 1 / 16;
+
+/** A shorter step back is waited out. If it were forgiven, a clock that jitters would gain time at each step. */
+const JITTER_MS = 1000;
+
+/** A clock reading, and the paced time that it stood for. */
+export interface PaceMark {
+  readonly readAt: number;
+  readonly pacedAt: number;
+}
 
 /**
  * The time that a lead is measured from. With a healthy clock, it is the clock. When the clock steps
@@ -11,18 +17,25 @@ const REPAY_RATE = 1 / 16;
  */
 export class Pace {
   #reading: number;
-  #forgivenMs = 0;
+  #forgivenMs: number;
 
-  constructor(reading: number) {
-    this.#reading = reading;
+  constructor({ readAt, pacedAt }: PaceMark) {
+    this.#reading = readAt;
+    this.#forgivenMs = pacedAt - readAt;
   }
 
-  /** Notes a clock reading. `lastIdTime` caps the paced time, so idling earns no credit. */
-  at(now: number, lastIdTime: number): number {
+  get mark(): PaceMark {
+    return { readAt: this.#reading, pacedAt: this.#reading + Math.ceil(this.#forgivenMs) };
+  }
+
+  /** Notes a clock reading. The paced time stops at `usedUntil`, so idling earns no credit. */
+  at(now: number, usedUntil: number): number {
     const elapsedMs = now - this.#reading;
-    const owedMs = this.#forgivenMs - (elapsedMs < 0 ? elapsedMs : elapsedMs * REPAY_RATE);
-    this.#reading = now;
-    this.#forgivenMs = Math.max(0, Math.min(owedMs, lastIdTime - now));
-    return now + Math.ceil(this.#forgivenMs);
+    if (elapsedMs > 0 || elapsedMs <= -JITTER_MS) {
+      const owedMs = this.#forgivenMs - (elapsedMs < 0 ? elapsedMs : elapsedMs * REPAY_RATE);
+      this.#reading = now;
+      this.#forgivenMs = Math.max(0, Math.min(owedMs, usedUntil - now));
+    }
+    return this.#reading + Math.ceil(this.#forgivenMs);
   }
 }

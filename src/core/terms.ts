@@ -9,6 +9,8 @@ export interface Terms extends Layout {
   readonly policy: ClockPolicy;
   /** No id may be dated before this: the epoch, or the ms after `IDS_ABOVE`. */
   readonly notBefore: number;
+  /** Before this, the day lane may still be in use by a deployment that this one took over from. */
+  readonly dayLeasesFrom: number;
   /** The calling Worker's clock. */
   readonly sentAt: number;
 }

@@ -10,13 +10,15 @@ import type { Pair } from "../id/layout.ts";
 import type { Env } from "../service/env.ts";
 import type { Settings } from "../settings/settings.ts";
 
-/** The period of both rate limits in `wrangler.toml`. */
+/** The period of the rate limits in `wrangler.toml`. */
 const PERIOD_MS = 10_000;
 
 export interface Asked extends Partial<Pair> {
   readonly count?: number;
   /** Given for a lease, and only then. */
   readonly width?: number;
+  /** Given for day leases, and only then. */
+  readonly days?: number;
 }
 
 /** Holds a caller without a key to the lower limits. */
@@ -36,7 +38,9 @@ export async function limitAnonymous(
     throw keyRequired(`${isLease ? "a lease" : "an id"} on a named datacenter and worker`);
   }
 
-  const limiter = isLease ? env.SNOWFLAKE_LEASE_LIMIT : env.SNOWFLAKE_ID_LIMIT;
+  const limiter =
+    (asked.days && env.SNOWFLAKE_DAY_LEASE_LIMIT) ||
+    (isLease ? env.SNOWFLAKE_LEASE_LIMIT : env.SNOWFLAKE_ID_LIMIT);
   if (limiter && !(await limiter.limit({ key: networkOf(address) })).success) {
     const detail = `too many requests for ${isLease ? "leases" : "ids"} from this address. Wait, or send a key`;
     throw new SnowflakeError("rate_limited", detail, { retryAfterMs: PERIOD_MS });

@@ -25,7 +25,7 @@ async function serve(route: Route, c: Context): Promise<Response> {
   const { service, authorize, crossOrigin } = siteOf(c.env);
   const hasKey = await authorize(c, route.access);
   const fields = await requestFields(c, service.fields[route.fields]);
-  const caller = new HttpCaller(c);
+  const caller = new HttpCaller(c, !hasKey);
   if (route.access === "caller" && !hasKey) {
     await limitAnonymous(c.env, service.settings, fields as Asked, caller.address);
   }

@@ -13,8 +13,11 @@ export type Context = HonoContext<App, string>;
 export class HttpCaller implements Caller {
   readonly #c: Context;
 
-  constructor(c: Context) {
+  readonly isAnonymous: boolean;
+
+  constructor(c: Context, isAnonymous: boolean) {
     this.#c = c;
+    this.isAnonymous = isAnonymous;
   }
 
   get address(): string | undefined {

@@ -10,19 +10,20 @@ const id = v.pipe(
 );
 const pair = { datacenter: whole, worker: whole };
 const layout = { epoch: unixMs, bits: v.string() };
+const proof = v.optional(
+  v.pipe(v.string(), v.description("The lease as an HS256 JSON Web Token, if leases are signed.")),
+);
+const lease = { ...pair, from: unixMs, until: unixMs, firstSequence: whole, width: whole, ...layout, proof };
 const node = v.strictObject({ name: v.string(), ...pair, standbyDatacenter: whole });
 
 /** The JSON that each route answers with. The routes' types and the OpenAPI document come from these. */
 export const REPLIES = {
   Id: v.strictObject({ id, ...pair }),
   Ids: v.strictObject({ ids: v.array(id), ...pair }),
-  Lease: v.strictObject({
-    ...pair,
-    from: unixMs,
-    until: unixMs,
-    firstSequence: whole,
-    width: whole,
-    ...layout,
+  Lease: v.strictObject(lease),
+  DayLeases: v.strictObject({
+    now: unixMs,
+    leases: v.array(v.strictObject({ ...lease, stride: whole, mask: whole })),
   }),
   Decoded: v.strictObject({ id, timestamp: unixMs, time: v.string(), ...pair, sequence: whole }),
   Bounds: v.strictObject({ min: id, max: id }),

@@ -1,6 +1,6 @@
 import { type Notation, write } from "./encoding.ts";
 import { pack } from "./layout.ts";
-import { type Issued, slotAt, timeAt } from "./run.ts";
+import { firstSequenceAt, type Issued, slotAt, timeAt } from "./run.ts";
 
 /** Consecutive ids that differ in their last two digits only, so that one conversion serves them all. */
 export interface Block {
@@ -13,7 +13,8 @@ export interface Block {
 
 /** The text of the run's id number `index`. */
 export function idAt({ shape, pair, run }: Issued, index: number, notation: Notation): string {
-  return write(pack(shape, timeAt(run, index), pair, run.firstSequence + slotAt(run, index)), notation);
+  const time = timeAt(run, index);
+  return write(pack(shape, time, pair, firstSequenceAt(run, time) + slotAt(run, index)), notation);
 }
 
 /** The block that begins with the run's id number `index`. */

@@ -1,5 +1,5 @@
-import { type Lease, quarterOf, WINDOW_MS } from "../core/lease.ts";
-import { ANONYMOUS_LIMITS } from "../core/limits.ts";
+import { type Lease, WINDOW_MS } from "../core/lease.ts";
+import { ANONYMOUS_LIMITS, widestLeaseOf } from "../core/limits.ts";
 import type { Minter } from "../core/minter.ts";
 import { type Shape, shapeOf } from "../id/layout.ts";
 import type { Issued } from "../id/run.ts";
@@ -54,7 +54,7 @@ export class Holding {
   wantedWidth(reading: number, widest: number): number {
     const { width, until } = this.lease;
     const wider =
-      this.#short && Math.min(Math.max(ANONYMOUS_LIMITS.width, width * 8), widest, quarterOf(this.shape));
+      this.#short && Math.min(Math.max(ANONYMOUS_LIMITS.width, width * 8), widest, widestLeaseOf(this.shape));
     if (wider && wider > width) return wider;
 
     const now = this.timeAt(reading);

@@ -1,11 +1,13 @@
+import { NO_DAYS } from "../core/day-ledger.ts";
+import type { Saved } from "../core/sequence.ts";
 import type { Refusal } from "../core/terms.ts";
-import type { Pair } from "../id/layout.ts";
+import type { Layout, Pair } from "../id/layout.ts";
 
 /**
  * The version of what the objects store. Their names, their keys and the fields under those keys all
  * belong to it: to change one, raise this and migrate on reading.
  */
-const FORMAT = 1;
+const FORMAT = 2;
 
 export const REGISTRY_NAME = "registry";
 
@@ -15,14 +17,33 @@ export function sequencerName({ datacenter, worker }: Pair): string {
 
 const STATE_KEY = "state";
 
-/** An object's record, if it has one. A format that this release does not know is refused and left alone. */
-export function readState<T>(kv: SyncKvStorage): { state?: T } | Refusal {
+export type SequencerState = Saved & Layout;
+
+/**
+ * An object's record, if it has one, in today's format. A format that this release does not know is
+ * refused and left alone.
+ */
+export function readState<T>(
+  kv: SyncKvStorage,
+  fromFormat1: (record: T) => T = (record) => record,
+): { state?: T } | Refusal {
   const record = kv.get<T & { format?: unknown }>(STATE_KEY);
   if (record === undefined || record.format === FORMAT) return { state: record };
+  if (record.format === 1) return { state: fromFormat1(record) };
   return {
     code: "pair_unavailable",
-    detail: `the stored state has format ${record.format}, and this release reads ${FORMAT}. Deploy the later release again`,
+    detail: `the stored state has format ${record.format}, and this release reads up to ${FORMAT}. Deploy the later release again`,
   };
+}
+
+export function readSequencerState(kv: SyncKvStorage): { state?: SequencerState } | Refusal {
+  return readState<SequencerState>(kv, (old) => ({
+    ...old,
+    ...NO_DAYS,
+    readAt: old.pacedAt,
+    // Today's even lane fits beside format 1's odd lane, so the lanes change at the next even window.
+    lanesFromWindow: old.window + 2 - (old.window % 2),
+  }));
 }
 
 /** Replies wait at the object's output gate until this write is durable, and fail if it fails. */

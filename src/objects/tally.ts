@@ -1,4 +1,4 @@
-import type { Rectangle } from "../core/lease.ts";
+import type { Slice } from "../core/lease.ts";
 import type { Granted } from "../core/sequence.ts";
 import type { Refusal } from "../core/terms.ts";
 import { type Run, timeAt } from "../id/run.ts";
@@ -8,7 +8,7 @@ export class Tally {
   readonly counts = { since: Date.now(), calls: 0, ids: 0, leases: 0, writes: 0, carries: 0, rollbacks: 0 };
   #wasBehind = false;
 
-  add(answer: Granted<Run | Rectangle> | Refusal): void {
+  add(answer: Granted<Run | Slice | Slice[]> | Refusal): void {
     this.counts.calls++;
     if ("code" in answer) {
       if (answer.code === "clock_moved_backwards") this.#noteClock(true);
@@ -16,7 +16,7 @@ export class Tally {
     }
     const { grant, behindMs } = answer;
     this.#noteClock(behindMs > 0);
-    if ("until" in grant) {
+    if (!("count" in grant)) {
       this.counts.leases++;
     } else {
       this.counts.ids += grant.count;

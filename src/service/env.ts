@@ -9,11 +9,14 @@ export type Env = {
   readonly SNOWFLAKE_REGISTRY: DurableObjectNamespace<Registry>;
   readonly SNOWFLAKE_ID_LIMIT?: RateLimit;
   readonly SNOWFLAKE_LEASE_LIMIT?: RateLimit;
+  readonly SNOWFLAKE_DAY_LEASE_LIMIT?: RateLimit;
   readonly SNOWFLAKE_EPOCH?: Setting;
   readonly SNOWFLAKE_BITS?: Setting;
   readonly SNOWFLAKE_CLOCK_POLICY?: Setting;
   readonly SNOWFLAKE_DATACENTERS?: Setting;
   readonly SNOWFLAKE_IDS_ABOVE?: Setting;
+  readonly SNOWFLAKE_DAY_LEASES_FROM?: Setting;
+  readonly SNOWFLAKE_SIGNING_KEYS?: Setting;
   readonly SNOWFLAKE_API_KEYS?: Setting;
   readonly SNOWFLAKE_ADMIN_KEYS?: Setting;
   readonly SNOWFLAKE_ALLOW_ANONYMOUS?: Setting;

@@ -1,6 +1,6 @@
 import * as v from "valibot";
-import { quarterOf } from "../core/lease.ts";
-import { callLimitOf, MAX_COUNT } from "../core/limits.ts";
+import { STRIDES } from "../core/day-ledger.ts";
+import { callLimitOf, MAX_COUNT, MAX_DAYS, widestLeaseOf } from "../core/limits.ts";
 import { type Encoding, NOTATIONS } from "../id/encoding.ts";
 import { KNOWN_LAYOUTS } from "../id/known-layouts.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -75,7 +75,7 @@ export function fieldsFor({ shape, datacenters }: Settings) {
   );
   const worker = whole(0, shape.workers - 1, "Needs datacenter. Without it, the service chooses.");
   const count = whole(1, Math.min(MAX_COUNT, callLimitOf(shape)), "How many ids.");
-  const width = v.optional(whole(1, quarterOf(shape), "How many ids a millisecond the lease gives."), 1);
+  const width = v.optional(whole(1, widestLeaseOf(shape), "How many ids a millisecond the lease gives."), 1);
 
   const pair = { datacenter: v.optional(datacenter), worker: v.optional(worker) };
   const source = v.optional(
@@ -90,6 +90,16 @@ export function fieldsFor({ shape, datacenters }: Settings) {
     rpcId: v.object(id),
     rpcIds: v.object({ count, ...id }),
     lease: v.object({ width, ...pair }),
+    dayLeases: v.object({
+      days: v.optional(whole(1, MAX_DAYS, "How many days of minting to keep in hand."), 1),
+      after: v.optional(
+        whole(0, Number.MAX_SAFE_INTEGER, "The `until` of the last day lease that you hold."),
+        0,
+      ),
+      stride: v.optional(whole(1, Math.max(...STRIDES), "The shortest stride that you want, in ms."), 1),
+      width,
+      ...pair,
+    }),
     decode: v.object({
       id: v.pipe(v.string("an id"), v.description("An id, written in `encoding`.")),
       ...reading,

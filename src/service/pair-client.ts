@@ -2,7 +2,9 @@ import type { Deadline } from "../calls/deadline.ts";
 import { createGather } from "../calls/gather.ts";
 import { createMerger, type Merger } from "../calls/merger.ts";
 import type { WaitUntil } from "../calls/runtime.ts";
-import type { Lease } from "../core/lease.ts";
+import type { BurstRequest } from "../core/burst-ledger.ts";
+import type { DayRequest, DaySlice } from "../core/day-ledger.ts";
+import type { DayLease, Lease } from "../core/lease.ts";
 import { callLimitOf } from "../core/limits.ts";
 import type { Granted } from "../core/sequence.ts";
 import type { ClockPolicy, Refusal, Terms } from "../core/terms.ts";
@@ -67,13 +69,22 @@ export class PairClient {
     return { shape: this.#wiring.settings.shape, pair, run: partOf(grant, offset, count) };
   }
 
-  async lease(width: number, deadline: Deadline): Promise<Lease> {
+  async lease({ width, isAnonymous }: BurstRequest, deadline: Deadline): Promise<Lease> {
     const { pair, grant } = await this.#ask({
-      call: (stub, terms) => stub.grantLease(terms, width),
+      call: (stub, terms) => stub.grantLease(terms, width, isAnonymous),
       deadline,
     });
     const { epoch, bits } = this.#wiring.settings.shape;
     return { ...pair, ...grant, epoch, bits };
+  }
+
+  async dayLeases(request: DayRequest, deadline: Deadline): Promise<DayLease[]> {
+    const { pair, grant } = await this.#ask<DaySlice[]>({
+      call: (stub, terms) => stub.grantDays(terms, request),
+      deadline,
+    });
+    const { epoch, bits } = this.#wiring.settings.shape;
+    return grant.map((slice) => ({ ...pair, ...slice, epoch, bits }));
   }
 
   status(): Promise<Status> {
@@ -84,8 +95,9 @@ export class PairClient {
     const { settings, log } = this.#wiring;
     const { deadline } = asking;
     const { epoch, bits } = settings.shape;
+    const { notBefore, dayLeasesFrom } = settings;
     const call = (): PromiseLike<Granted<T> | Refusal> =>
-      asking.call(this.#stub(), { epoch, bits, policy, notBefore: settings.notBefore, sentAt: Date.now() });
+      asking.call(this.#stub(), { epoch, bits, policy, notBefore, dayLeasesFrom, sentAt: Date.now() });
 
     for (;;) {
       const answer = await callObject(this.#label, call, deadline, log);

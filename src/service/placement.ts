@@ -8,7 +8,7 @@ export interface Origin {
   readonly whereabouts?: Whereabouts | undefined;
 }
 
-export type Purpose = "ids" | "leases";
+export type Purpose = "ids" | "leases" | "days";
 
 /** The caller's own pair, and two siblings. */
 const MAX_PAIRS = 3;
@@ -30,9 +30,11 @@ export class Placement {
 
     // A lease cuts its pair's fetched ids to a quarter, so each purpose has half of the workers.
     const size = shape.workers >= 4 ? shape.workers / 2 : shape.workers;
-    const first = purpose === "leases" ? shape.workers - size : 0;
+    const first = purpose !== "ids" ? shape.workers - size : 0;
     const { address } = origin;
-    let index = (address ? hash(address) : this.#seed) % size;
+    // Day leases go to any pair, or one office would soon get thin ones.
+    let index =
+      purpose === "days" ? Math.floor(Math.random() * size) : (address ? hash(address) : this.#seed) % size;
     // Random steps, so that one caller who drains its pairs does not drain everyone's siblings.
     // An odd step visits every worker before it repeats one.
     const step = 1 + 2 * Math.floor((Math.random() * size) / 2);

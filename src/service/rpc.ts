@@ -1,5 +1,5 @@
 import { WorkerEntrypoint } from "cloudflare:workers";
-import type { Lease } from "../core/lease.ts";
+import type { DayLeases, Lease } from "../core/lease.ts";
 import { type Encoding, NOTATIONS } from "../id/encoding.ts";
 import { mustBe, SnowflakeError } from "../id/error.ts";
 import type { Layout, Pair } from "../id/layout.ts";
@@ -16,6 +16,12 @@ export interface IdFields extends Partial<Pair> {
 
 export interface LeaseFields extends Partial<Pair> {
   readonly width?: number;
+}
+
+export interface DayLeaseFields extends LeaseFields {
+  readonly days?: number;
+  readonly after?: number;
+  readonly stride?: number;
 }
 
 /** The methods of a service binding. Its callers are your own Workers, so they need no key and have no limits. */
@@ -37,6 +43,12 @@ export class RpcEntrypoint extends WorkerEntrypoint<Env> {
   lease(fields?: LeaseFields): Promise<Lease> {
     return this.#run((service, caller) =>
       service.lease(readFields(service.fields.lease, entriesOf(fields)), caller),
+    );
+  }
+
+  dayLeases(fields?: DayLeaseFields): Promise<DayLeases> {
+    return this.#run((service, caller) =>
+      service.dayLeases(readFields(service.fields.dayLeases, entriesOf(fields)), caller),
     );
   }
 

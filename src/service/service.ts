@@ -1,6 +1,8 @@
 import { Deadline } from "../calls/deadline.ts";
 import type { WaitUntil } from "../calls/runtime.ts";
-import type { Lease } from "../core/lease.ts";
+import { horizonOf } from "../core/day-ledger.ts";
+import { lanesOf } from "../core/lanes.ts";
+import type { DayLeases, Lease } from "../core/lease.ts";
 import { invalid, SnowflakeError } from "../id/error.ts";
 import type { Layout, Pair } from "../id/layout.ts";
 import type { Issued } from "../id/run.ts";
@@ -14,11 +16,16 @@ import { Nodes } from "./nodes.ts";
 import { OBJECT_DEADLINE_MS } from "./object-calls.ts";
 import { PairClient, type Wiring } from "./pair-client.ts";
 import { type Origin, Placement, type Purpose } from "./placement.ts";
+import { signed } from "./signing.ts";
 
 /** The request at hand. */
 export interface Caller extends Origin {
   readonly waitUntil: WaitUntil;
+  /** It came over HTTP with no key. */
+  readonly isAnonymous?: boolean;
 }
+
+type LeaseCaller = Omit<Caller, "waitUntil">;
 
 type Serve<T> = (pair: Pair, deadline: Deadline) => Promise<T>;
 
@@ -83,10 +90,35 @@ export class Service {
       : fetched();
   }
 
-  async lease(fields: FieldsOf<"lease">, origin: Origin): Promise<Lease> {
-    return this.#route("leases", fields, origin, (pair, deadline) =>
-      this.clientOf(pair).lease(fields.width, deadline),
+  async lease(fields: FieldsOf<"lease">, caller: LeaseCaller): Promise<Lease> {
+    const { shape, signingKeys } = this.settings;
+    if (lanesOf(shape).burst === 0)
+      throw invalid(`the layout ${shape.bits} has no leases, which need 2 sequence bits. Fetch ids instead`);
+    const request = { width: fields.width, isAnonymous: caller.isAnonymous };
+    const lease = await this.#route("leases", fields, caller, (pair, deadline) =>
+      this.clientOf(pair).lease(request, deadline),
     );
+    return signed(lease, signingKeys[0]);
+  }
+
+  async dayLeases(fields: FieldsOf<"dayLeases">, caller: LeaseCaller): Promise<DayLeases> {
+    const { shape, signingKeys, dayLeasesFrom } = this.settings;
+    const { days, after, stride, width } = fields;
+    if (lanesOf(shape).day === 0)
+      throw invalid(`the layout ${shape.bits} has no day leases, which need 6 sequence bits. Use /leases`);
+    const now = Date.now();
+    if (after >= horizonOf(now, days)) return { now, leases: [] };
+    checkPresent(this.settings);
+    if (now < dayLeasesFrom) {
+      const detail = `day leases begin at ${new Date(dayLeasesFrom).toISOString()}: see SNOWFLAKE_DAY_LEASES_FROM`;
+      throw new SnowflakeError("no_lease_available", detail, { retryAfterMs: dayLeasesFrom - now });
+    }
+    const request = { days, after, stride, width, isAnonymous: caller.isAnonymous };
+    const granted = await this.#route("days", fields, caller, (pair, deadline) =>
+      this.clientOf(pair).dayLeases(request, deadline),
+    );
+    const leases = await Promise.all(granted.map((lease) => signed(lease, signingKeys[0])));
+    return { now: Date.now(), leases };
   }
 
   clientOf({ datacenter, worker }: Pair): PairClient {
@@ -105,7 +137,8 @@ export class Service {
       throw invalid("source=edge mints on the Worker's own pair, so datacenter and worker must be left out");
     }
     // With no address, so that a caller cannot aim the isolate at a pair that it has drained.
-    const ask = (width: number): Promise<Lease> => this.lease({ width }, { whereabouts: caller.whereabouts });
+    const ask = (width: number): Promise<Lease> =>
+      this.lease({ width }, { whereabouts: caller.whereabouts, isAnonymous: true });
     return this.#edge.mint(count, { ask, waitUntil: caller.waitUntil });
   }
 

@@ -1,9 +1,11 @@
+import { MAX_DAYS } from "../core/limits.ts";
 import { CLOCK_POLICIES, type ClockPolicy } from "../core/terms.ts";
 import { choose, invalid, mustBe, quote, SnowflakeError } from "../id/error.ts";
 import { formatTime } from "../id/iso-time.ts";
 import { parseEpoch } from "../id/known-layouts.ts";
 import { DEFAULT_LAYOUT, type Shape, shapeOf } from "../id/layout.ts";
 import { decode } from "../id/parts.ts";
+import { DAY_MS, parseTime } from "../id/time.ts";
 import { Datacenters } from "./datacenters.ts";
 
 export interface Settings {
@@ -12,6 +14,10 @@ export interface Settings {
   readonly datacenters: Datacenters;
   /** No id may be dated before this. */
   readonly notBefore: number;
+  /** Before this, no day lease is given and fetched ids keep out of the day lane. */
+  readonly dayLeasesFrom: number;
+  /** The first one signs leases. */
+  readonly signingKeys: string[];
   readonly apiKeys: string[];
   readonly adminKeys: string[];
   readonly allowAnonymous: boolean;
@@ -28,11 +34,15 @@ export const NAMES = [
   "CLOCK_POLICY",
   "DATACENTERS",
   "IDS_ABOVE",
+  "DAY_LEASES_FROM",
+  "SIGNING_KEYS",
   "API_KEYS",
   "ADMIN_KEYS",
   "ALLOW_ANONYMOUS",
   "ALLOWED_ORIGINS",
 ] as const;
+/** The longest that a day lease of an earlier deployment can outlive it. */
+const DAY_LEASE_LIFE_MS = (MAX_DAYS + 2) * DAY_MS;
 const MAX_DATACENTERS = 2 ** 16;
 const POLICIES = Object.fromEntries(CLOCK_POLICIES.map((policy) => [policy, policy]));
 
@@ -65,6 +75,7 @@ export function readSettings(env: Vars): Settings {
   const shape = read("BITS", shapeOf({ ...DEFAULT_LAYOUT, epoch }), (bits) => parseShape(epoch, bits));
   const datacenters =
     read("DATACENTERS", undefined, (text) => new Datacenters(shape, listOf(text))) ?? new Datacenters(shape);
+  const firstAllowed = read("IDS_ABOVE", undefined, (_, raw) => decode(raw as string, shape).timestamp + 1);
   return {
     shape,
     datacenters,
@@ -73,7 +84,11 @@ export function readSettings(env: Vars): Settings {
       if (policy === "standby") datacenters.checkStandbys();
       return policy;
     }),
-    notBefore: read("IDS_ABOVE", epoch, (_, raw) => decode(raw as string, shape).timestamp + 1),
+    notBefore: firstAllowed ?? epoch,
+    dayLeasesFrom: read("DAY_LEASES_FROM", firstAllowed ? firstAllowed + DAY_LEASE_LIFE_MS : 0, (text) =>
+      parseTime("it", text),
+    ),
+    signingKeys: read("SIGNING_KEYS", [], parseKeys),
     apiKeys: read("API_KEYS", [], parseKeys),
     adminKeys: read("ADMIN_KEYS", [], parseKeys),
     allowAnonymous: read("ALLOW_ANONYMOUS", false, (text) =>

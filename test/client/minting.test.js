@@ -21,7 +21,7 @@ test("mintSync needs a lease, and asks for one", async () => {
   await settled(atOnce(100, () => client.ready()));
   expect(decode(parse(client.mintSync(), "base32"))).toMatchObject({
     timestamp: service.now(),
-    sequence: 1024,
+    sequence: 640,
   });
   expect(await client.layout()).toEqual({ epoch: 1288834974657, bits: "41,5,5,12" });
   expect(service.requests).toHaveLength(1);
@@ -89,7 +89,7 @@ test("mintSync runs ahead to the end of the lease", async () => {
   expect(() => {
     for (;;) ids.push(client.mintSync());
   }).toThrow(coded("lease_exhausted"));
-  expect(decode(ids.at(-1))).toMatchObject({ sequence: 1024 + 15 });
+  expect(decode(ids.at(-1))).toMatchObject({ sequence: 640 + 15 });
   expect(timeOf(ids.at(-1)) % 30_000).toBe(29_999);
   expectRising(ids);
 });

@@ -1,8 +1,8 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { decode } from "../../src/client/index.ts";
-import { EMPTY_LEDGER, leasedUntil } from "../../src/core/lease.ts";
-import { DEFAULT_LAYOUT } from "../../src/id/layout.ts";
+import { burstRoom, burstsUntil, NO_BURSTS } from "../../src/core/burst-ledger.ts";
+import { DEFAULT_LAYOUT, shapeOf } from "../../src/id/layout.ts";
 import { holds } from "../support/expect.js";
 import { seededRandom } from "../support/random.js";
 import { createPair } from "./pair.js";
@@ -13,28 +13,28 @@ const W = 1_700_000_040_000;
 test("neighbouring windows use different lanes, handed out in order", () => {
   const pair = createPair();
   expect([W + 5, W + 29_999, W + 30_000, W + 60_000].map((now) => pair.lease(now, 10).grant)).toEqual([
-    { from: W + 5, until: W + 60_000, firstSequence: 1024, width: 10 },
-    { from: W + 29_999, until: W + 60_000, firstSequence: 1034, width: 10 },
-    { from: W + 30_000, until: W + 90_000, firstSequence: 2560, width: 10 },
-    { from: W + 60_000, until: W + 120_000, firstSequence: 1024, width: 10 },
+    { from: W + 5, until: W + 60_000, firstSequence: 640, width: 10 },
+    { from: W + 29_999, until: W + 60_000, firstSequence: 650, width: 10 },
+    { from: W + 30_000, until: W + 90_000, firstSequence: 1856, width: 10 },
+    { from: W + 60_000, until: W + 120_000, firstSequence: 640, width: 10 },
   ]);
 });
 
-test("a new pair has leased nothing", () => expect(leasedUntil(EMPTY_LEDGER)).toBe(0));
+test("a new pair has leased nothing", () => expect(burstsUntil(NO_BURSTS)).toBe(0));
 
 test("a lane starts at a small random offset", () => {
-  expect(createPair({ random: 0.9999 }).lease(W).grant.firstSequence).toBe(1024 + 255);
+  expect(createPair({ random: 0.9999 }).lease(W).grant.firstSequence).toBe(640 + 47);
 });
 
 test("a lane is used to its last sequence, then refuses until the next window", () => {
   const pair = createPair();
   pair.lease(W, 1024);
-  expect(pair.lease(W + 1000, 513)).toEqual({
+  expect(pair.lease(W + 1000, 193)).toEqual({
     code: "no_lease_available",
-    detail: expect.stringContaining("no 513 sequences"),
+    detail: expect.stringContaining("no 193 sequences"),
     retryAfterMs: 29_000,
   });
-  expect(pair.lease(W + 1000, 512).grant.firstSequence).toBe(2048);
+  expect(pair.lease(W + 1000, 192).grant.firstSequence).toBe(1664);
   expect(pair.writes).toBe(2);
 });
 
@@ -50,29 +50,66 @@ test("a rollback does not reopen an earlier window", () => {
   const pair = createPair();
   pair.lease(W + 100);
   pair.restart();
-  expect(pair.lease(W - 60_000).grant).toMatchObject({ from: W, firstSequence: 1025 });
+  expect(pair.lease(W - 60_000).grant).toMatchObject({ from: W + 100, firstSequence: 641 });
+  expect(pair.lease(W - 60_999).grant).toMatchObject({ from: W + 100, firstSequence: 642 });
 });
 
-test("fetched ids keep to the lowest quarter until the last lease ends", () => {
+test("fetched ids keep to their lane until the last lease ends", () => {
   const pair = createPair();
   pair.ask(W, 3000);
   pair.lease(W);
   expect(decode(pair.id(W))).toMatchObject({ timestamp: W + 1, sequence: 0 });
   pair.restart();
-  expect(pair.ask(W + 59_999).grant.width).toBe(1024);
+  expect(pair.ask(W + 59_999).grant.width).toBe(640);
   expect(pair.ask(W + 60_000).grant.width).toBe(4096);
 });
 
 test("what is stored does not grow with the leases", () => {
   const pair = createPair();
-  for (let i = 0; i < 1500; i++) pair.lease(W);
-  expect(pair.saved).toEqual({
-    lastTimestamp: W,
-    reservedUntil: 0,
-    pacedAt: 0,
-    window: W / 30_000,
-    nextSequence: 2524,
+  pair.lease(W);
+  const first = pair.saved;
+  for (let i = 0; i < 1000; i++) pair.lease(W);
+  expect(pair.saved).toEqual({ ...first, window: W / 30_000, nextSequence: 1641 });
+});
+
+test("callers without a key leave half of the lane", () => {
+  const pair = createPair();
+  const room = (now) => burstRoom(pair.saved, shapeOf(DEFAULT_LAYOUT), now);
+  while (pair.lease(W, 16, { isAnonymous: true }).grant);
+  expect([room(W + 29_999), room(W + 30_000)]).toEqual([0.5, 1]);
+  expect(pair.lease(W, 608).grant.firstSequence).toBe(640 + 608);
+});
+
+test("while the clock is behind, new windows go on opening, also across restarts", () => {
+  const pair = createPair();
+  pair.lease(W);
+  const ends = Array.from({ length: 4 }, (_, i) => {
+    pair.restart();
+    return pair.lease(W - 600_000 + i * 32_000).grant.until - W;
   });
+  expect(ends).toEqual([60_000, 90_000, 120_000, 150_000]);
+  expect(pair.lease(W - 504_000, 1216).retryAfterMs).toBe(30_000);
+});
+
+test("a clock that jitters gains no time", () => {
+  const pair = createPair();
+  for (let ms = 0; ms < 500; ms++) pair.lease(W + ms - (ms % 2) * 999);
+  expect(pair.lease(W + 500).grant.from).toBe(W + 500);
+});
+
+test.each([0, 1])("format 1's lanes last until the next even window (%i)", (odd) => {
+  const pair = createPair();
+  pair.saved = {
+    ...pair.saved,
+    window: W / 30_000 + odd,
+    nextSequence: 1100 + odd * 1536,
+    lanesFromWindow: W / 30_000 + 2,
+  };
+  pair.restart();
+  expect(pair.days(W).grant[0].from).toBe(W + 90_000);
+  expect([W, W + 30_000, W + 60_000].map((now) => pair.lease(now).grant.firstSequence)).toEqual(
+    odd ? [2636, 2637, 640] : [1100, 2560, 640],
+  );
 });
 
 test("nothing overlaps, through any calls, restarts and clock jumps", () => {
@@ -84,7 +121,7 @@ test("nothing overlaps, through any calls, restarts and clock jumps", () => {
   holds(
     fc.property(
       fc.array(step, { minLength: 30, maxLength: 60 }),
-      fc.constantFrom(0, 1, 2, 4),
+      fc.constantFrom(0, 1, 2, 4, 6),
       fc.nat(),
       (steps, sequenceBits, seed) => {
         const layout = { ...DEFAULT_LAYOUT, bits: `41,1,1,${sequenceBits}` };

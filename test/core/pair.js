@@ -13,7 +13,15 @@ export function createPair({ layout = DEFAULT_LAYOUT, random = 0, ...terms } = {
   };
   const ask = (method, now, amount, more) =>
     pair.sequence[method](
-      { ...layout, policy: "hold", notBefore: layout.epoch, sentAt: now, ...terms, ...more },
+      {
+        ...layout,
+        policy: "hold",
+        notBefore: layout.epoch,
+        dayLeasesFrom: 0,
+        sentAt: now,
+        ...terms,
+        ...more,
+      },
       amount,
       {
         now,
@@ -27,7 +35,10 @@ export function createPair({ layout = DEFAULT_LAYOUT, random = 0, ...terms } = {
       pair.sequence = new Sequence(shape, pair.saved, save);
     },
     ask: (now, count = 1, more = {}) => ask("grantIds", now, count, more),
-    lease: (now, width = 1, more = {}) => ask("grantLease", now, width, more),
+    lease: (now, width = 1, { isAnonymous, ...more } = {}) =>
+      ask("grantLease", now, { width, isAnonymous }, more),
+    days: (now, request = {}, more = {}) =>
+      ask("grantDays", now, { days: 1, after: 0, stride: 1, width: 1, ...request }, more),
     textOf: ({ grant }) =>
       idsOf({ shape, pair: { datacenter: 1, worker: 1 }, run: grant }, NOTATIONS.decimal),
     ids: (now, count) => pair.textOf(pair.ask(now, count)),

@@ -70,7 +70,7 @@ describe("with a healthy clock", () => {
     expect(timeOf(pair.ids(T + 7, 4096 * 7)[0])).toBe(T + 1001);
   });
 
-  test("grants the largest call at once, even in a quarter", () => {
+  test("grants the largest call at once, even in the fetched lane", () => {
     const pair = createPair({ random: 0.9999 });
     pair.lease(T);
     expect(callLimitOf(shapeOf(DEFAULT_LAYOUT))).toBe(512_000);

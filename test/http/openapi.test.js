@@ -44,7 +44,7 @@ test("the document is valid OpenAPI 3.1", async () => {
   const validator = new Validator();
   expect(await validator.validate(structuredClone(document))).toEqual({ valid: true });
   expect(validator.version).toBe("3.1");
-  expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(13);
+  expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(14);
   expect(document.paths["/ids"].get.parameters.filter(({ required }) => required)).toMatchObject([
     { name: "count", schema: { maximum: 100_000 } },
   ]);

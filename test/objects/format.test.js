@@ -31,7 +31,7 @@ test("what format 1 stored opens whole", async () => {
 
   const { ids } = await rig.ok("/ids?count=2000&datacenter=1&worker=1");
   expectRising([lastId, ...ids]);
-  expect(Math.max(...ids.map((id) => decode(id).sequence))).toBe(1023);
+  expect(Math.max(...ids.map((id) => decode(id).sequence))).toBe(639);
   expect(await rig.ok("POST /leases?datacenter=1&worker=1", ADMIN)).toMatchObject({
     firstSequence: lease.firstSequence + 8,
     until: lease.until,

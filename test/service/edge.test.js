@@ -4,7 +4,7 @@ import { atOnce, expectDistinct, expectProblem, expectRising, inTurn } from "../
 import { startRig } from "../support/rig.js";
 
 const EDGE = "/id?source=edge";
-const isMinted = (id) => decode(id).sequence >= 1024;
+const isMinted = (id) => decode(id).sequence >= 640;
 
 test("a cold isolate takes one lease, and then calls no object", async () => {
   const rig = await startRig();

@@ -28,7 +28,7 @@ test("gives ids and leases with no key and no limits", async () => {
   expect(ids).toHaveLength(100_002);
   expectRising(ids);
   expect(decode(ids[0])).toMatchObject(PAIR);
-  expect(decode(await call("nextId", { source: "edge" })).sequence).toBeGreaterThanOrEqual(1024);
+  expect(decode(await call("nextId", { source: "edge" })).sequence).toBeGreaterThanOrEqual(640);
   expect(await call("lease", { ...PAIR, width: 1024 })).toMatchObject({
     ...PAIR,
     width: 1024,

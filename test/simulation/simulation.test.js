@@ -23,7 +23,10 @@ test("a seed replays exactly", async () => {
 });
 
 test("a planted fault is caught, with a trace", async () => {
-  const broken = await loadProduct({ file: "core/lease.ts", edits: ["(window % 2) * laneWidth", "0"] });
+  const broken = await loadProduct({
+    file: "core/burst-ledger.ts",
+    edits: ["(window % 2) * lanes.burst", "0"],
+  });
   const { failure } = await campaign(broken, { seed: 1, seeds: 600 });
   expect(failure.error.message).toMatch(/^unique/);
   expect(failure.trace.length).toBeGreaterThan(10);

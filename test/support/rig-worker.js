@@ -71,6 +71,10 @@ export class Sequencer extends rigged(RealSequencer) {
   grantLease(...args) {
     return this.through(() => super.grantLease(...args));
   }
+
+  grantDays(...args) {
+    return this.through(() => super.grantDays(...args));
+  }
 }
 
 export class Registry extends rigged(RealRegistry) {}

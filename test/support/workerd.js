@@ -38,7 +38,7 @@ export async function bundle(entry, options) {
   return (await build({ ...input, ...settings, ...options })).outputFiles[0].text;
 }
 
-/** The service's bindings. `vars` are settings without their prefix; `limits` is `[ids, leases]` in 10 s. */
+/** The service's bindings. `vars` are settings without their prefix; `limits` is `[ids, leases, day leases]` in 10 s. */
 export function serviceBindings({ vars = {}, limits, scriptName } = {}) {
   const object = (className) => ({ className, scriptName, useSQLite: true });
   const limiter = (limit, i) => ({ namespace_id: String(i), simple: { limit, period: 10 } });
@@ -46,7 +46,11 @@ export function serviceBindings({ vars = {}, limits, scriptName } = {}) {
     bindings: Object.fromEntries(Object.entries(vars).map(([name, value]) => [`SNOWFLAKE_${name}`, value])),
     durableObjects: { SNOWFLAKE_SEQUENCER: object("Sequencer"), SNOWFLAKE_REGISTRY: object("Registry") },
     ...(limits && {
-      ratelimits: { SNOWFLAKE_ID_LIMIT: limiter(limits[0], 1), SNOWFLAKE_LEASE_LIMIT: limiter(limits[1], 2) },
+      ratelimits: {
+        SNOWFLAKE_ID_LIMIT: limiter(limits[0], 1),
+        SNOWFLAKE_LEASE_LIMIT: limiter(limits[1], 2),
+        ...(limits[2] && { SNOWFLAKE_DAY_LEASE_LIMIT: limiter(limits[2], 3) }),
+      },
     }),
   };
 }
