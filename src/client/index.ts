@@ -1,9 +1,10 @@
 export type { Lease } from "../core/lease.ts";
 export type { Encoding } from "../id/encoding.ts";
 export { type ErrorCode, SnowflakeError } from "../id/error.ts";
+export type { Format, FormatOptions } from "../id/format.ts";
 export type { LayoutInput } from "../id/known-layouts.ts";
 export type { Layout } from "../id/layout.ts";
-export { bounds, compose, type Decoded, decode, isId, type Parts } from "../id/parts.ts";
+export { bounds, type CheckedId, compose, type Decoded, decode, isId, type Parts } from "../id/parts.ts";
 export { compare, encode, type Id, parse } from "../id/read.ts";
 export type { Time } from "../id/time.ts";
 export { createClient } from "./client.ts";

@@ -1,16 +1,29 @@
-import { choose, invalid, quote } from "./error.ts";
+import { invalid, quote } from "./error.ts";
 import { formatTime } from "./iso-time.ts";
-import { DEFAULT_LAYOUT, type Layout, type Shape, shapeOf } from "./layout.ts";
+import { DEFAULT_LAYOUT, type Layout } from "./layout.ts";
 import { parseTime, type Time } from "./time.ts";
 
 export const KNOWN_LAYOUTS = {
   twitter: DEFAULT_LAYOUT,
   discord: { epoch: 1420070400000, bits: "42,5,5,12" },
   instagram: { epoch: 1314220021721, bits: "41,0,13,10" },
+  mastodon: { epoch: 0, bits: "48,0,0,16" },
 } satisfies Record<string, Layout>;
 
+export type LayoutName = keyof typeof KNOWN_LAYOUTS;
+
 /** A known layout's name, or an epoch and bits. What is left out is the default's. */
-export type LayoutInput = keyof typeof KNOWN_LAYOUTS | { readonly epoch?: Time; readonly bits?: string };
+export type LayoutInput =
+  LayoutName | { readonly epoch?: Time | undefined; readonly bits?: string | undefined };
+
+/** These sites also have ids that merely count up. Any id up to here is one of those, and holds no time. */
+export const LAST_COUNTED_ID: Partial<Record<LayoutName, bigint>> = {
+  // The last tweet before Snowflake.
+  twitter: 29_700_859_247n,
+  // These have no such landmark, so the line is drawn above any count: at the epoch's first minute, and first day.
+  instagram: 60_000n << 23n,
+  mastodon: 86_400_000n << 16n,
+};
 
 export function parseEpoch(value: unknown): number {
   const epoch = parseTime("epoch", value);
@@ -18,27 +31,4 @@ export function parseEpoch(value: unknown): number {
     throw invalid(`epoch ${quote(value)} is in the future: ${formatTime(epoch)}`);
   }
   return epoch;
-}
-
-let defaultShape: Shape | undefined;
-
-// Callers decode many ids in one layout, so the last one is kept worked out.
-let last: { epoch: unknown; bits: string; shape: Shape } | undefined;
-
-export function resolveLayout(input?: LayoutInput): Shape {
-  if (input !== undefined) return readLayout(input);
-  defaultShape ??= shapeOf(DEFAULT_LAYOUT);
-  return defaultShape;
-}
-
-function readLayout(input: LayoutInput): Shape {
-  const layout = typeof input === "object" && input ? input : choose("layout", KNOWN_LAYOUTS, input);
-  const { epoch = DEFAULT_LAYOUT.epoch, bits = DEFAULT_LAYOUT.bits } = layout;
-  // The promise from `client.layout()` would otherwise read as the default.
-  if (layout instanceof Promise) throw invalid("layout must be awaited: it is a promise");
-  const key = epoch instanceof Date ? epoch.getTime() : epoch;
-  if (last?.epoch !== key || last.bits !== bits) {
-    last = { epoch: key, bits, shape: shapeOf({ epoch: parseEpoch(epoch), bits }) };
-  }
-  return last.shape;
 }

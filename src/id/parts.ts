@@ -1,85 +1,96 @@
+import { write } from "./encoding.ts";
 import { checkWhole, invalid, mustBe } from "./error.ts";
+import { type Format, resolveFormat } from "./format.ts";
 import { formatTime } from "./iso-time.ts";
-import { type LayoutInput, resolveLayout } from "./known-layouts.ts";
+import { LAST_COUNTED_ID } from "./known-layouts.ts";
 import { firstIdAt, type Pair, pack, type Shape } from "./layout.ts";
-import { type Id, isCleanDecimal, readDecimal } from "./read.ts";
+import { checkKeys, type Optional, optionIn } from "./options.ts";
+import { digitsOf, unwrap } from "./pasted.ts";
+import { cleanValueOf, type Id, readId } from "./read.ts";
 import { parseTime, type Time } from "./time.ts";
 
-export interface Parts extends Pair {
+export interface Parts {
   readonly timestamp: Time;
-  readonly sequence: number;
+  readonly datacenter: number | bigint;
+  readonly worker: number | bigint;
+  readonly sequence: number | bigint;
 }
 
-export interface Decoded extends Parts {
-  /** In decimal. */
+export interface Decoded extends Pair {
+  /** In decimal, whatever the encoding. */
   readonly id: string;
   /** Unix ms. */
   readonly timestamp: number;
   /** ISO 8601, in UTC. */
   readonly time: string;
-}
-
-const WORD = 2 ** 32;
-
-/** The value of the nine digits that begin `fromEnd` characters before the end, as far as there are any. */
-function digitsOf(text: string, fromEnd: number): number {
-  const end = text.length - fromEnd + 9;
-  let value = 0;
-  for (let i = Math.max(0, end - 9); i < end; i++) value = (value * 10 + text.charCodeAt(i) - 48) | 0;
-  return value;
+  readonly sequence: number;
 }
 
 /** Takes an id apart. */
-export function decode(id: Id, layout?: LayoutInput): Decoded {
-  const shape = resolveLayout(layout);
-  const text = readDecimal(id);
-  const span = shape.datacenters * shape.workers * shape.sequences;
-
-  // Two exact 32-bit words, with no BigInt: the low one by wrapping arithmetic, the high one by
-  // rounding, since a double is within a few thousand of any 64-bit number.
-  const billions = digitsOf(text, 18) + digitsOf(text, 27) * 1e9;
-  const units = digitsOf(text, 9);
-  const lowWord = (Math.imul(billions, 1e9) + units) >>> 0;
-  const high = Math.round((billions * 1e9 + units - lowWord) / WORD) * WORD;
-
-  // Each term is exact, as `span` is a power of two.
-  const fromHigh = Math.floor(high / span);
-  const fromLow = Math.floor(lowWord / span);
-  const timestamp = shape.epoch + fromHigh + fromLow;
+export function decode(id: Id, ...format: Optional<Format>): Decoded {
+  const { shape, notation, name } = resolveFormat(optionIn(format));
+  const value = readId(id, notation);
+  const lastCounted = name && LAST_COUNTED_ID[name];
+  if (lastCounted && value <= lastCounted) {
+    throw invalid(
+      `id ${value} has no time in it: ${name} ids as small as ${lastCounted} came from a counter`,
+    );
+  }
+  const timestamp = shape.epoch + Number(value >> shape.lowBits);
   if (timestamp >= shape.endsAt) {
     throw mustBe("id", `below 2^${shape.totalBits} in the layout ${shape.bits}`, id);
   }
-  const low = high - fromHigh * span + (lowWord - fromLow * span);
+  const low = Number(value - firstIdAt(shape, timestamp));
   const pair = Math.floor(low / shape.sequences);
-  const datacenter = Math.floor(pair / shape.workers);
   return {
-    id: text,
+    id: value.toString(),
     timestamp,
     time: formatTime(timestamp),
-    datacenter,
-    worker: pair - datacenter * shape.workers,
-    sequence: low - pair * shape.sequences,
+    datacenter: Math.floor(pair / shape.workers),
+    worker: pair % shape.workers,
+    sequence: low % shape.sequences,
   };
 }
 
+/** With `id` and `time`, so that what `decode` gave can be given back. */
+const PART_KEYS = ["timestamp", "datacenter", "worker", "sequence", "id", "time"];
+
 /** The inverse of `decode`. It reserves nothing: only ids from the service or a lease are unique. */
-export function compose(parts: Parts, layout?: LayoutInput): string {
-  const shape = resolveLayout(layout);
-  const { timestamp, datacenter, worker, sequence } = parts ?? {};
-  const time = typeof timestamp === "number" ? timestamp : parseTime("timestamp", timestamp);
+export function compose(parts: Parts, ...format: Optional<Format>): string {
+  const { shape, notation } = resolveFormat(optionIn(format));
+  checkKeys("parts", parts, PART_KEYS);
+  // A number from `decode` is Unix ms whatever it looks like.
+  const isDecoded = "time" in parts && typeof parts.timestamp === "number";
+  const time = isDecoded ? (parts.timestamp as number) : parseTime("timestamp", parts.timestamp);
   checkWhole("timestamp", time, shape.epoch, shape.endsAt - 1);
-  checkWhole("datacenter", datacenter, 0, shape.datacenters - 1);
-  checkWhole("worker", worker, 0, shape.workers - 1);
-  checkWhole("sequence", sequence, 0, shape.sequences - 1);
-  return pack(shape, time, parts, sequence).toString();
+  const pair = readPair(shape, parts);
+  return write(pack(shape, time, pair, readField("sequence", parts.sequence, shape.sequences)), notation);
 }
+
+export function readPair(shape: Shape, { datacenter, worker }: Record<keyof Pair, unknown>): Pair {
+  return {
+    datacenter: readField("datacenter", datacenter, shape.datacenters),
+    worker: readField("worker", worker, shape.workers),
+  };
+}
+
+/** A whole number below `count`. Database drivers give one as a number, a bigint or text. */
+function readField(field: string, value: unknown, count: number): number {
+  const whole = typeof value === "bigint" ? value : digitsOf(unwrap(value));
+  const number = whole === undefined ? value : Number(whole);
+  checkWhole(field, number, 0, count - 1);
+  return number as number;
+}
+
+/** The greatest value of a signed 64-bit column. */
+const MAX_SIGNED = 2n ** 63n - 1n;
 
 /** The least and the greatest id of the times from `from` to `to`, both inclusive. One may be left out. */
 export function bounds(
-  range: { from?: Time; to?: Time },
-  layout?: LayoutInput,
+  range: { from?: Time | undefined; to?: Time | undefined },
+  ...format: Optional<Format>
 ): { min: string; max: string } {
-  const shape = resolveLayout(layout);
+  const { shape, notation } = resolveFormat(optionIn(format));
   const { from, to } = range ?? {};
   if (from === undefined && to === undefined) throw invalid("from or to is required");
   const first = from === undefined ? -Infinity : parseTime("from", from);
@@ -89,9 +100,14 @@ export function bounds(
   }
   if (last < shape.epoch) throw mustBe("to", `in ${lifeOf(shape)}`, to);
   if (first >= shape.endsAt) throw mustBe("from", `in ${lifeOf(shape)}`, from);
+
+  const min = firstIdAt(shape, Math.max(first, shape.epoch));
+  const max = firstIdAt(shape, Math.min(last + 1, shape.endsAt)) - 1n;
+  // Databases refuse a greater bound, and it would match no more rows until ids have grown that far.
+  const fitsSigned = min <= MAX_SIGNED && firstIdAt(shape, Date.now()) <= MAX_SIGNED;
   return {
-    min: firstIdAt(shape, Math.max(first, shape.epoch)).toString(),
-    max: (firstIdAt(shape, Math.min(last + 1, shape.endsAt)) - 1n).toString(),
+    min: write(min, notation),
+    max: write(fitsSigned && max > MAX_SIGNED ? MAX_SIGNED : max, notation),
   };
 }
 
@@ -99,9 +115,14 @@ function lifeOf(shape: Shape): string {
   return `the layout's times, ${formatTime(shape.epoch)} to ${formatTime(shape.endsAt - 1)}`;
 }
 
-/** Whether `value` is an id of the layout, spelled as the service spells it: no spaces, no leading zeros. */
-export function isId(value: unknown, layout?: LayoutInput): value is Id {
-  const { totalBits } = resolveLayout(layout);
-  if (typeof value !== "bigint" && !(typeof value === "string" && isCleanDecimal(value))) return false;
-  return BigInt(value) >> BigInt(totalBits) === 0n;
+declare const checked: unique symbol;
+
+/** What `isId` accepted. The mark exists only in types, where it keeps a refused string a string. */
+export type CheckedId = Id & { readonly [checked]: true };
+
+/** Whether `value` is an id of the layout, spelled as the service spells it: no spaces, quotes or stray zeros. */
+export function isId<T>(value: T, ...format: Optional<Format>): value is T & CheckedId {
+  const { shape, notation } = resolveFormat(optionIn(format));
+  const id = cleanValueOf(value, notation);
+  return id !== undefined && id >> BigInt(shape.totalBits) === 0n;
 }

@@ -1,66 +1,94 @@
-import { invalid, isWhole, mustBe, quote, trimmed } from "./error.ts";
+import { invalid, isWhole, mustBe, quote } from "./error.ts";
+import { digitsOf, unwrap } from "./pasted.ts";
+import { MONTHS, offsetMinutesOf, type Spelled, spelledIn, WEEKDAYS } from "./time-spellings.ts";
 
-/** Unix ms, a `Date`, or ISO 8601: a date (UTC), or a date and time with an offset. */
-export type Time = number | string | Date;
+/** Unix ms, a `Date`, or text: a date or a month (in UTC), or a date and time with its offset. */
+export type Time = number | bigint | string | Date;
+
+/** Which millisecond of a whole day or month is meant. */
+type Edge = "start" | "end";
 
 export const DAY_MS = 86_400_000;
-/** As ms these are 1973 and 5138. A number outside them was meant in another unit. */
+const MINUTE_MS = 60_000;
+
+/** As ms these are 1973 and 2286. A number outside them was meant as something else. */
 const LEAST_MS = 1e11;
-const MOST_MS = 1e14;
+const MOST_MS = 1e13 - 1;
 
-// A space stands in for the offset's plus sign, which is what a query string makes of it.
-const ISO_8601 =
-  /^(\d{4})[-/](\d\d?)[-/](\d\d?)(?:(?:T| +)(\d\d?):(\d\d)(?::(\d\d)(?:[.,](\d+))?)?(?: *(Z|UTC|GMT)|(?: *([+-])| +)(\d\d)(?::?(\d\d))?)?)?$/i;
+const EXAMPLES = "like 2024-05-31 or 2024-05-31T12:00:00Z";
 
-/** Reads a time as Unix ms. A date with no time is that day's first ms, or with `"end"` its last. */
-export function parseTime(field: string, value: unknown, edge: "start" | "end" = "start"): number {
-  if (typeof value === "number") return checkUnixMs(field, value);
+/** A date with its separators left out. As ms, those of 12 digits would fall between 1973 and 1982. */
+const COMPACT_DATES = [
+  /^(19|20)\d\d(0[1-9]|1[0-2])([0-3]\d(\d{4}|\d{6}|\d{9})?)?$/, // 20240531, 202405311200 and longer
+  /^[0-3]\d[0-3]\d20\d\d([0-2]\d[0-5]\d(\d\d)?)?$/, // 310520241200, 053120241200
+  /^[1-3]\d(0[1-9]|1[0-2])[0-3]\d[0-2]\d[0-5]\d[0-5]\d$/, // 240531120000
+];
+
+/** Reads a time as Unix ms. A day or a month is its first ms, or with `"end"` its last. */
+export function parseTime(field: string, value: unknown, edge: Edge = "start"): number {
+  if (typeof value === "number" || typeof value === "bigint") return readUnixMs(field, String(value));
   if (value instanceof Date && !Number.isNaN(value.getTime())) return value.getTime();
-  const text = trimmed(value);
-  if (/^\d+$/.test(text)) return checkUnixMs(field, Number(text));
+  const text = unwrap(value);
+  const number = /^\d{9,}\.\d+$/.test(text) ? text : digitsOf(text);
+  if (number) return readUnixMs(field, number);
 
-  const match = ISO_8601.exec(text);
-  if (!match) throw mustBe(field, "Unix ms or ISO 8601, like 2024-05-31 or 2024-05-31T12:00:00Z", value);
-  const [
-    ,
-    year,
-    month,
-    day,
-    hour,
-    minute = 0,
-    second = 0,
-    fraction = "",
-    utc,
-    sign,
-    zoneHour,
-    zoneMinute = 0,
-  ] = match;
-  if (hour && !utc && !zoneHour) {
-    throw invalid(
-      `${field} ${quote(value)} has no offset, so it could be any zone's time: add Z, or one like +02:00`,
+  const refuse = (cause: string): Error => invalid(`${field} ${quote(value)} ${cause}`);
+  const spelled = spelledIn(text);
+  if (!spelled) {
+    throw /^\d\d?[-/.]\d\d?[-/.]\d/.test(text)
+      ? refuse(`is ambiguous, as countries order day and month differently: put the year first, ${EXAMPLES}`)
+      : mustBe(field, `Unix ms or ISO 8601, ${EXAMPLES}`, value);
+  }
+
+  const wall = wallClockOf(spelled);
+  if (!wall) throw mustBe(field, "a date and time that exist", value);
+  const weekday = WEEKDAYS[wall.getUTCDay()] as string;
+  if (spelled.weekday && !weekday.toLowerCase().startsWith(spelled.weekday)) {
+    throw refuse(`names the wrong weekday: that date is a ${weekday}`);
+  }
+  if (!spelled.hour) return edge === "start" ? wall.getTime() : endOf(wall, spelled.day ? "day" : "month");
+
+  const zone = spelled.zone?.trim();
+  if (!zone) throw refuse("has no offset, so it could be any zone's time: add Z, or one like +02:00");
+  const offsetMinutes = offsetMinutesOf(zone);
+  if (offsetMinutes === undefined) {
+    throw refuse(
+      `has the zone ${quote(zone.toUpperCase())}, which is ambiguous or unknown: give Z, or an offset like +02:00`,
     );
   }
-
-  const midnight = new Date(0);
-  midnight.setUTCFullYear(Number(year), Number(month) - 1, Number(day));
-  const timeMs = clockMs(hour ?? 0, minute, second) + Number(fraction.slice(0, 3).padEnd(3, "0"));
-  const offsetMs = clockMs(zoneHour ?? 0, zoneMinute, 0) * (sign === "-" ? -1 : 1);
-  if (midnight.getUTCMonth() !== Number(month) - 1 || Number.isNaN(timeMs + offsetMs)) {
-    throw mustBe(field, "a date and time that exist", value);
-  }
-  return midnight.getTime() + (!hour && edge === "end" ? DAY_MS - 1 : timeMs - offsetMs);
+  return wall.getTime() - offsetMinutes * MINUTE_MS;
 }
 
-function checkUnixMs(field: string, value: number): number {
-  if (value === 0 || isWhole(value, LEAST_MS, MOST_MS)) return value;
-  if (value > 0 && value < LEAST_MS) {
-    throw invalid(`${field} ${value} looks like seconds: give Unix ms, or a date like 2024-05-31`);
+function readUnixMs(field: string, number: string): number {
+  const ms = Number(number);
+  if (/^(19|20)\d\d$/.test(number) || COMPACT_DATES.some((form) => form.test(number))) {
+    throw invalid(
+      `${field} ${number} is ambiguous, as it could be a date or a Unix time: write it ${EXAMPLES}`,
+    );
   }
-  throw mustBe(field, `whole Unix ms up to ${MOST_MS} (not micro- or nanoseconds)`, value);
+  if (ms === 0 || isWhole(ms, LEAST_MS, MOST_MS)) return ms;
+  if (ms > 0 && ms < LEAST_MS) {
+    throw invalid(`${field} ${number} looks like seconds: give Unix ms, or a date like 2024-05-31`);
+  }
+  throw mustBe(field, `whole Unix ms up to ${MOST_MS} (not micro- or nanoseconds)`, ms);
 }
 
-/** NaN for a reading that no clock shows. */
-function clockMs(hour: string | number, minute: string | number, second: string | number): number {
-  if (Number(hour) > 23 || Number(minute) > 59 || Number(second) > 59) return Number.NaN;
-  return ((Number(hour) * 60 + Number(minute)) * 60 + Number(second)) * 1000;
+/** The date and time as if they were UTC, or undefined if no calendar or clock shows them. */
+function wallClockOf(spelled: Spelled): Date | undefined {
+  const { year, name, day = 1, hour = 0, minute = "00", second = "00", fraction = "", half } = spelled;
+  const month = name ? MONTHS.findIndex((full) => full.startsWith(name)) + 1 : spelled.month;
+  if (half && !isWhole(Number(hour), 1, 12)) return undefined;
+  const hours = half ? (Number(hour) % 12) + (half === "p" ? 12 : 0) : hour;
+  const two = (part: unknown): string => String(part).padStart(2, "0");
+  const ms = fraction.slice(0, 3).padEnd(3, "0");
+  const iso = `${year}-${two(month)}-${two(day)}T${two(hours)}:${minute}:${second}.${ms}Z`;
+  // `Date` rolls 30 February over into March, and then does not write back what it read.
+  const date = new Date(iso);
+  return date.toJSON() === iso ? date : undefined;
+}
+
+function endOf(start: Date, period: "day" | "month"): number {
+  const next =
+    period === "day" ? start.getTime() + DAY_MS : new Date(start).setUTCMonth(start.getUTCMonth() + 1);
+  return next - 1;
 }

@@ -27,7 +27,7 @@ describe("decode", () => {
   test("agrees with BigInt arithmetic, and compose undoes it, in any layout", () => {
     holds(
       fc.property(anyLayout, anyId, (layout, any) => {
-        const [time, datacenter, worker, sequence] = layout.widths;
+        const [time, datacenter, worker, sequence] = layout.bits.split(",").map(Number);
         const id = BigInt.asUintN(time + datacenter + worker + sequence, any);
         const field = (shift, width) => Number(BigInt.asUintN(width, id >> BigInt(shift)));
         const timestamp = layout.epoch + field(datacenter + worker + sequence, time);
@@ -98,7 +98,7 @@ describe("layouts", () => {
   test.each([
     [{ epoch: 1401277473 }, /^epoch 1401277473 looks like seconds/],
     [{ epoch: 4102444800000 }, /^epoch 4102444800000 is in the future: 2100-01-01/],
-    ["mastodon", /^layout must be one of twitter, discord, instagram, not "mastodon"/],
+    ["myspace", /^layout must be one of twitter, discord, instagram, mastodon, not "myspace"/],
     ["constructor", /^layout must be one of/],
     [null, /^layout must be one of .* not null/],
     [Promise.resolve({}), /^layout must be .*await/],
@@ -127,7 +127,7 @@ describe("compose", () => {
     expect(() => compose({ ...parts, [field]: value })).toThrow(refused(message));
   });
 
-  test("names what is missing", () => expect(() => compose()).toThrow(refused(/^timestamp must be/)));
+  test("names what is missing", () => expect(() => compose({})).toThrow(refused(/^timestamp must be/)));
 });
 
 describe("bounds", () => {

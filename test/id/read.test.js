@@ -24,11 +24,11 @@ test("parse undoes encode, in either case and with spaces around", () => {
 });
 
 test("parse takes other harmless spellings", () => {
-  expect(parse("Ilo", "base32")).toBe("1056");
-  expect(parse("ff", "hex")).toBe("255");
+  expect(parse("ooooooooooIlo", "base32")).toBe("1056");
+  expect(parse("0xff", "hex")).toBe("255");
   expect(parse("00000000000000000100")).toBe("100");
   expect(parse("000")).toBe("0");
-  expect(parse(`${" ".repeat(99)}7`)).toBe("7");
+  expect(parse(`${" ".repeat(199)}7`)).toBe("7");
 });
 
 test("compare, and the text of base32 and hex, follow numeric order", () => {
@@ -50,10 +50,8 @@ test.each([
     "+1",
     "-1",
     "1 2",
-    "1.0",
     "1/",
     "1:",
-    "１",
     "18446744073709551616",
     "100000000000000000000",
     "a1e5",
@@ -61,9 +59,9 @@ test.each([
     null,
     -1n,
   ].map((text) => [text, "decimal"]),
-  ...["", "0x10", "g", "10000000000000000", "00000000000000000", "-1", null].map((text) => [text, "hex"]),
+  ...["", "0x", "g", "10000000000000000", "00000000000000000", "-1", null].map((text) => [text, "hex"]),
   ...["U", "G000000000000", "00000000000000", "0-1", "ß", "ß1", "1ß"].map((text) => [text, "base32"]),
-  [`${" ".repeat(100)}7`, "decimal"],
+  [`${" ".repeat(200)}7`, "decimal"],
 ])("refuses %o as %s", (text, encoding) => {
   expect(() => parse(text, encoding)).toThrow(
     coded("invalid_request", RegExp(`^id must be .*${encoding} digits .* 64 bits`)),
@@ -81,7 +79,11 @@ test.each([636507967185264641n].map(Number).concat(5, "1.7245511104563814e18", "
 test("any text gives an id or a coded error", () => {
   holds(
     fc.property(
-      fc.oneof(fc.string({ unit: "binary" }), fc.stringMatching(/^[\d a-fz+.-]{0,22}$/)),
+      fc.oneof(
+        fc.string({ unit: "binary" }),
+        fc.stringMatching(/^[\d a-fz+.-]{0,22}$/),
+        fc.stringMatching(/^[\da-f]{12,17}$/),
+      ),
       anyEncoding,
       (text, encoding) => {
         let id;

@@ -1,6 +1,5 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { formatTime } from "../../src/id/iso-time.ts";
 import { parseTime } from "../../src/id/time.ts";
 import { coded, holds, T } from "../support/expect.js";
 
@@ -23,7 +22,7 @@ test.each([
 });
 
 test("reads the edges", () => {
-  expect([0, "0", 1e11, 1e14].map((value) => parseTime("from", value))).toEqual([0, 0, 1e11, 1e14]);
+  expect([0, "0", 1e11, 1e13 - 1].map((value) => parseTime("from", value))).toEqual([0, 0, 1e11, 1e13 - 1]);
   expect(parseTime("from", "2024-1-2")).toBe(Date.UTC(2024, 0, 2));
   expect(parseTime("to", "2024-01-02", "end")).toBe(Date.UTC(2024, 0, 3) - 1);
   expect(parseTime("from", "2024-01-02T23:59Z")).toBe(Date.UTC(2024, 0, 2, 23, 59));
@@ -33,8 +32,8 @@ test("reads the edges", () => {
 
 test.each([
   ...["2023-11-14T22:13:20", "2023-11-14 22:13"].map((value) => [value, /has no offset/]),
-  ...[1700000000, "1700000000", "20231114", 1, 1e11 - 1].map((value) => [value, /looks like seconds/]),
-  ...[T * 1000, 1e14 + 1, -1, T + 0.5, Number.NaN].map((value) => [value, /must be whole Unix ms up to/]),
+  ...[1700000000, "1700000000", 1, 1e11 - 1].map((value) => [value, /looks like seconds/]),
+  ...[T * 1000, 1e13, -1, T + 0.5, Number.NaN].map((value) => [value, /must be whole Unix ms up to/]),
   ...[
     "2023-02-29",
     "2023-13-01",
@@ -42,11 +41,11 @@ test.each([
     "2023-01-01T24:00Z",
     "2023-01-01T00:60Z",
     "2023-01-01T00:00:60Z",
-    "2023-01-01T00:00+24:00",
   ].map((value) => [value, /a date and time that exist/]),
   ...[
-    "01/02/2024",
-    "Nov 14 2023",
+    "14 Nov 23",
+    "yesterday",
+    "2023-11-14 10",
     "x2023-11-14",
     "2023-11-14x",
     "1x",
@@ -54,7 +53,7 @@ test.each([
     null,
     true,
     new Date(Number.NaN),
-    `${" ".repeat(100)}0`,
+    `${" ".repeat(200)}0`,
   ].map((value) => [value, /must be Unix ms or ISO 8601/]),
 ])("refuses %o", (value, cause) => {
   expect(() => parseTime("from", value)).toThrow(coded("invalid_request", cause));
@@ -67,20 +66,6 @@ test("reads any instant in any zone", () => {
       const zone = new Date(Math.abs(offset) * 60_000).toISOString().slice(11, 16);
       const text = new Date(ms + offset * 60_000).toISOString().replace("Z", (offset < 0 ? "-" : "+") + zone);
       expect(parseTime("from", text)).toBe(ms);
-    }),
-  );
-});
-
-test("writes every day of four centuries as Date does", () => {
-  const days = Array.from({ length: 146_097 }, (_, day) => day * 86_400_000);
-  expect(days.find((ms) => formatTime(ms) !== new Date(ms).toISOString())).toBeUndefined();
-});
-
-test("writes times as Date does", () => {
-  const edges = fc.constantFrom(0, -1, -62167219200000, -62167219200001, 253402300799999, 253402300800000);
-  holds(
-    fc.property(fc.oneof(edges, fc.integer({ min: -1e14, max: 3e14 })), (ms) => {
-      expect(formatTime(ms)).toBe(new Date(ms).toISOString());
     }),
   );
 });

@@ -1,0 +1,42 @@
+// What copying adds to an id or a time: quotes, invisible characters, and the ways of writing a long number.
+
+/** Longer text is no id or time, and is refused before any pattern sees it. */
+const MAX_LENGTH = 200;
+
+const INVISIBLE = /[\p{Cf}\p{Default_Ignorable_Code_Point}]/gu;
+/** Only these are normalised. NFKC on everything would make a digit of a footnote's ². */
+const FULL_WIDTH = /[！-～]/g;
+
+/** A run of quotes of any script, perhaps escaped as in a log line. */
+const QUOTES = /(?:\\*[\p{Quotation_Mark}`´′″《》〈〉]){1,3}/u.source;
+/** Both sides must be there, or the text may have been cut. `="1"` is how a CSV file keeps digits as text. */
+const QUOTED = new RegExp(`^(?:"?=)?${QUOTES}(.*?)${QUOTES}[,;]?$`, "u");
+const SPREADSHEET_APOSTROPHE = /^['‘’]/;
+
+/** The text that was meant. Empty, and so refused, if `value` is not text or is too long. */
+export function unwrap(value: unknown): string {
+  if (typeof value !== "string" || value.length > MAX_LENGTH) return "";
+  const text = value
+    .replace(INVISIBLE, "")
+    .replace(FULL_WIDTH, (character) => character.normalize("NFKC"))
+    .replace(/\s+/g, " ")
+    .trim();
+  return (QUOTED.exec(text)?.[1] ?? text.replace(SPREADSHEET_APOSTROPHE, "")).trim();
+}
+
+/** What makes a literal a long integer in JavaScript, Java, C, C#, Kotlin and Rust. */
+const SUFFIX = /(?:n|[uU]?[lL]{1,2}|[uU]|_?[iu](?:64|128|size))$/;
+
+/** A number as source code writes it, without its suffix and the underscores between its digits. */
+export function bareLiteral(text: string): string {
+  return text.replace(SUFFIX, "").replace(/([\da-f])_(?=[\da-f])/gi, "$1");
+}
+
+/** Thousands, with one kind of separator used at least twice: 1,234 could be a fraction. */
+export const GROUPED = /^[1-9]\d{0,2}([,.'’ ])\d{3}(?:\1\d{3})+$/;
+
+/** The digits of a whole decimal number, however it is written, or undefined if `text` is not one. */
+export function digitsOf(text: string): string | undefined {
+  const digits = GROUPED.test(text) ? text.replace(/\D/g, "") : bareLiteral(text);
+  return /^\d+$/.test(digits) ? digits : undefined;
+}
