@@ -1,4 +1,5 @@
 export type { Lease } from "../core/lease.ts";
+export { type BackfillOptions, createBackfill } from "../id/backfill.ts";
 export type { Encoding } from "../id/encoding.ts";
 export { type ErrorCode, SnowflakeError } from "../id/error.ts";
 export type { Format, FormatOptions } from "../id/format.ts";
