@@ -137,9 +137,14 @@ export class Service {
       throw invalid("source=edge mints on the Worker's own pair, so datacenter and worker must be left out");
     }
     // With no address, so that a caller cannot aim the isolate at a pair that it has drained.
-    const ask = (width: number): Promise<Lease> =>
-      this.lease({ width }, { whereabouts: caller.whereabouts, isAnonymous: true });
-    return this.#edge.mint(count, { ask, waitUntil: caller.waitUntil });
+    const isolate = { whereabouts: caller.whereabouts, isAnonymous: true };
+    const source = {
+      ask: (width: number): Promise<Lease> => this.lease({ width }, isolate),
+      askDays: (fields: Omit<FieldsOf<"dayLeases">, keyof Pair>): Promise<DayLeases> =>
+        this.dayLeases(fields, isolate),
+      waitUntil: caller.waitUntil,
+    };
+    return this.#edge.mint(count, source);
   }
 
   /** A pair that is named in full is never left for another. */
