@@ -1,16 +1,64 @@
-import type { SnowflakeError } from "../id/error.ts";
+import type { ErrorCode, SnowflakeError } from "../id/error.ts";
+import type { Deadline } from "./deadline.ts";
 
 /** How often one call tries, counting the first time. */
 export const ATTEMPTS = 3;
 
-/** Whether the same request may succeed later. */
+const SHORTEST_BACKOFF_MS = 50;
+const LONGEST_BACKOFF_MS = 2000;
+
+/** Every error code, and whether the same request may succeed later. */
+const IS_TRANSIENT: Record<ErrorCode, boolean> = {
+  network: true,
+  timeout: true,
+  bad_reply: true,
+  rate_limited: true,
+  clock_moved_backwards: true,
+  pair_unavailable: true,
+  no_lease_available: true,
+  invalid_request: false,
+  unauthorized: false,
+  key_required: false,
+  not_found: false,
+  method_not_allowed: false,
+  no_free_pair: false,
+  misconfigured: false,
+  layout_changed: false,
+  time_exhausted: false,
+  internal: false,
+  not_ready: false,
+  lease_expired: false,
+  lease_exhausted: false,
+};
+
+export function isErrorCode(text: string): text is ErrorCode {
+  return typeof IS_TRANSIENT[text as ErrorCode] === "boolean";
+}
+
 export function isTransient({ code }: SnowflakeError): boolean {
-  return /^(network|timeout|bad_reply|rate_limited|clock_moved_backwards|pair_unavailable|no_lease_available)$/.test(
-    code,
-  );
+  return IS_TRANSIENT[code] === true;
 }
 
 /** The wait after `failures` failures in a row: what the service asked for, or else a jittered doubling. */
 export function backoffMs(failures: number, retryAfterMs = 0): number {
-  return Math.max(retryAfterMs, Math.min(2000, 50 * 2 ** failures) * (0.5 + Math.random() / 2));
+  const doubledMs = Math.min(LONGEST_BACKOFF_MS, SHORTEST_BACKOFF_MS * 2 ** failures);
+  return Math.max(retryAfterMs, (doubledMs * (1 + Math.random())) / 2);
+}
+
+/** Runs `attempt` until it succeeds. Its error is thrown once another try would not help, or not be in time. */
+export async function retry<T>(
+  attempt: () => PromiseLike<T>,
+  deadline: Deadline,
+  shouldRetry: (error: SnowflakeError) => boolean = isTransient,
+): Promise<T> {
+  for (let failures = 1; ; failures++) {
+    try {
+      return await attempt();
+    } catch (thrown) {
+      const error = thrown as SnowflakeError;
+      const waitMs = backoffMs(failures, error.retryAfterMs);
+      if (failures === ATTEMPTS || !shouldRetry(error) || waitMs >= deadline.leftMs) throw error;
+      await deadline.sleep(waitMs);
+    }
+  }
 }
