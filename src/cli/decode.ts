@@ -1,0 +1,69 @@
+import { SnowflakeError } from "../id/error.ts";
+import type { FormatOptions } from "../id/format.ts";
+import { type Decoded, decode } from "../id/parts.ts";
+import { type Entry, entriesOf } from "./column.ts";
+import { counted, EXIT, print, tell } from "./output.ts";
+
+export interface DecodeOptions {
+  readonly output: keyof typeof OUTPUTS;
+  readonly column?: string;
+}
+
+// The table's columns have fixed widths, so that a row can be printed before the next is read.
+const tableRow = (id: string, time: string, datacenter: string, worker: string, sequence: string): string =>
+  `${id.padEnd(20)}  ${time.padEnd(24)}  ${datacenter.padStart(10)}  ${worker.padStart(6)}  ${sequence.padStart(8)}`;
+
+const OUTPUTS = {
+  table: {
+    heading: [tableRow("id", "time", "datacenter", "worker", "sequence")],
+    row: (d) => tableRow(d.id, d.time, `${d.datacenter}`, `${d.worker}`, `${d.sequence}`),
+  },
+  json: { heading: [], row: (d) => JSON.stringify(d) },
+  // A spreadsheet would round a bare id to 15 digits. After an apostrophe it is text, and `decode` reads it back.
+  csv: {
+    heading: ["id,timestamp,time,datacenter,worker,sequence"],
+    row: (d) => `'${d.id},${d.timestamp},${d.time},${d.datacenter},${d.worker},${d.sequence}`,
+  },
+} satisfies Record<string, { heading: string[]; row(decoded: Decoded): string }>;
+
+/** Decodes `ids`, or else standard input. A bad id is named, and the rest are still decoded. */
+export async function decodeIds(
+  ids: string[],
+  format: FormatOptions,
+  { output, column }: DecodeOptions,
+): Promise<void> {
+  const { heading, row } = OUTPUTS[output];
+  const [place, batches] =
+    ids.length > 0
+      ? ["argument", [ids.map((text, i): Entry => ({ line: i + 1, text }))]]
+      : ["line", entriesOf(process.stdin, column)];
+
+  let good = 0;
+  let bad = 0;
+  for await (const entries of batches) {
+    const rows: string[] = [];
+    const mistakes: string[] = [];
+    for (const entry of entries) {
+      try {
+        if ("mistake" in entry) mistakes.push(`${place} ${entry.line}: ${entry.mistake}`);
+        else rows.push(row(decode(entry.text, format)));
+      } catch (error) {
+        if (!(error instanceof SnowflakeError)) throw error;
+        mistakes.push(`${place} ${entry.line}: ${error.message}`);
+      }
+    }
+    // Set at once, since a reader such as `head` may end the process before the input does.
+    if (mistakes.length > 0) process.exitCode = EXIT.failed;
+    await print(good === 0 && rows.length > 0 ? [...heading, ...rows] : rows);
+    await tell(mistakes);
+    good += rows.length;
+    bad += mistakes.length;
+  }
+
+  if (good + bad === 0) await tell(["The input holds no ids."]);
+  if (bad > 0 && ids.length === 0) {
+    const hint =
+      column === undefined ? " If the input has a heading, name its column of ids with --column." : "";
+    await tell([`Decoded ${counted(good, "id")}, and could not read ${counted(bad, "line")}.${hint}`]);
+  }
+}

@@ -1,0 +1,193 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { ATTEMPTS, backoffMs, isTransient } from "../calls/retry.ts";
+import { createClient } from "../client/client.ts";
+import { readIds, readLayout, readLease } from "../client/replies.ts";
+import { STRIDES } from "../core/day-ledger.ts";
+import type { Lease } from "../core/lease.ts";
+import { NOTATIONS } from "../id/encoding.ts";
+import { type ErrorCode, isWhole, SnowflakeError } from "../id/error.ts";
+import type { Shape } from "../id/layout.ts";
+import type { Evidence, Reply, ServiceClock, Way } from "./evidence.ts";
+import { tell } from "./output.ts";
+import { type Remote, send } from "./remote.ts";
+
+/** A way, and how often to try it: one request after another, and then several at a time. */
+interface Plan extends Way {
+  readonly inTurn: number;
+  readonly atOnce: number;
+  read(body: Record<string, unknown>): Partial<Pick<Reply, "ids" | "leases">>;
+}
+
+const TIME_LIMIT_MS = 55_000;
+
+/** A slow network gets fewer requests, so that each round of a way takes about this long at most. */
+const ROUND_MS = 2000;
+
+const CONCURRENCY = 8;
+const BATCH_SIZE = 100;
+const MINTED_IDS = 500;
+
+/** The period of the rate limits. A refusal that asks for a longer wait is final. */
+const MAX_WAIT_MS = 10_000;
+
+/** How a healthy deployment says that it has no such lease: by its layout, its settings, or a relay's routes. */
+const NO_SUCH_LEASE: ErrorCode[] = ["no_lease_available", "invalid_request", "not_found"];
+
+/**
+ * In all, under half of what a caller without a key may send in 10 s. Every request of a way is the
+ * same, with nothing to defeat a cache, because a cache is what must show.
+ */
+function plansFor({ sequences }: Shape): Plan[] {
+  const count = Math.min(BATCH_SIZE, sequences);
+  // A small layout has few leases, and they are meant for others.
+  const leases = Math.max(2, Math.min(24, sequences / 64));
+  const one: Plan["read"] = ({ id }) => ({ ids: readIds([id], 1, NOTATIONS.decimal) });
+  const many: Plan["read"] = ({ ids }) => ({ ids: readIds(ids, count, NOTATIONS.decimal) });
+  return [
+    { kind: "fetched", name: "GET /id", inTurn: 100, atOnce: 48, read: one },
+    { kind: "fetched", name: "POST /id", inTurn: 100, atOnce: 48, read: one },
+    { kind: "fetched", name: `GET /ids?count=${count}`, inTurn: 24, atOnce: 16, read: many },
+    { kind: "fetched", name: `POST /ids?count=${count}`, inTurn: 24, atOnce: 16, read: many },
+    { kind: "edge", name: "GET /id?source=edge", inTurn: 72, atOnce: 48, read: one },
+    {
+      kind: "burst lease",
+      name: "POST /leases",
+      inTurn: leases,
+      atOnce: leases,
+      read: (body) => ({ leases: [readLease(body)] }),
+    },
+    {
+      kind: "day lease",
+      // The thinnest, of which there are millions. A fat one would be missed for days.
+      name: `POST /day-leases?stride=${Math.max(...STRIDES)}`,
+      inTurn: 2,
+      atOnce: 2,
+      read: ({ leases }) => ({
+        leases: (Array.isArray(leases) ? leases : [leases]).map(readLease) as Lease[],
+      }),
+    },
+  ];
+}
+
+/** Uses a deployment in every way, and keeps all that it gave. */
+export class Probe {
+  readonly replies: Reply[] = [];
+  /** What the user should know, though it breaks no promise. */
+  readonly notes: string[] = [];
+  readonly #remote: Remote;
+  readonly #endsAt = performance.now() + TIME_LIMIT_MS;
+  #retries = 0;
+  #failure: string | undefined;
+
+  constructor(remote: Remote) {
+    this.#remote = remote;
+  }
+
+  /** Throws if the deployment gives nothing at all. A later failure ends the run, and is part of the evidence. */
+  async run(): Promise<Evidence> {
+    const shape = readLayout(await this.#retry(() => this.#send("GET /health")));
+    const plans = plansFor(shape);
+    const steps = [
+      ...plans.map((plan) => ({ way: plan as Way, work: () => this.#try(plan) })),
+      { way: MINTED, work: () => this.#mint() },
+    ];
+    for (const [i, { way, work }] of steps.entries()) {
+      await tell([`[${i + 1}/${steps.length}] ${way.name}`]);
+      await work().catch((error) => this.#onRefusal(way, error));
+      if (this.#failure) break;
+    }
+    const clock = this.#failure ? undefined : await this.#readClock();
+    if (this.#retries > 0) this.notes.push(`Requests that failed and were sent again: ${this.#retries}.`);
+    return { shape, replies: this.replies, clock, failure: this.#failure };
+  }
+
+  #onRefusal({ kind, name }: Way, error: unknown): void {
+    if (!(error instanceof SnowflakeError) || this.replies.length === 0) throw error;
+    const needsLease = kind !== "fetched" && kind !== "edge";
+    if (needsLease && NO_SUCH_LEASE.includes(error.code))
+      this.notes.push(`${name} was refused: ${error.message}`);
+    else this.#failure = `${name} failed with ${error.code}: ${error.message}`;
+  }
+
+  async #try(plan: Plan): Promise<void> {
+    await this.#round(plan, plan.inTurn, 1);
+    await this.#round(plan, plan.atOnce, CONCURRENCY);
+  }
+
+  async #round(plan: Plan, requests: number, lanes: number): Promise<void> {
+    let left = requests;
+    const lane = async (): Promise<void> => {
+      for (let spentMs = 0; left > 0 && spentMs < ROUND_MS; ) {
+        left--;
+        const reply = await this.#retry(() => this.#ask(plan, lanes === 1));
+        this.replies.push(reply);
+        spentMs += reply.receivedAt - reply.sentAt;
+      }
+    };
+    // Every lane must have ended before the evidence is judged.
+    for (const result of await Promise.allSettled(Array.from({ length: lanes }, lane))) {
+      if (result.status === "rejected") throw result.reason;
+    }
+  }
+
+  async #ask(plan: Plan, isAlone: boolean): Promise<Reply> {
+    const sentAt = performance.now();
+    const body = await this.#send(plan.name);
+    const receivedAt = performance.now();
+    return { way: plan, sentAt, receivedAt, isAlone, ids: [], leases: [], ...plan.read(body) };
+  }
+
+  async #mint(): Promise<void> {
+    const client = createClient({ ...this.#remote, keepAlive: false });
+    try {
+      await this.#retry(() => client.ready({ signal: AbortSignal.timeout(this.#leftMs()) }));
+      for (let i = 0; i < MINTED_IDS; i++) {
+        const sentAt = performance.now();
+        const id = client.mintSync();
+        const receivedAt = performance.now();
+        this.replies.push({ way: MINTED, sentAt, receivedAt, isAlone: true, ids: [id], leases: [] });
+      }
+    } finally {
+      client.close();
+    }
+  }
+
+  /** A holder that needs no more day leases is told only the time. */
+  async #readClock(): Promise<ServiceClock | undefined> {
+    const read = async (): Promise<ServiceClock | undefined> => {
+      const sentAt = performance.now();
+      const { now } = await this.#send(`POST /day-leases?after=${Number.MAX_SAFE_INTEGER}`);
+      if (!isWhole(now, 0, Infinity)) return;
+      return { leastOffsetMs: now - performance.now(), mostOffsetMs: now - sentAt };
+    };
+    return this.#retry(read).catch(() => undefined);
+  }
+
+  #send(request: string): Promise<Record<string, unknown>> {
+    return send(this.#remote, request, this.#leftMs()) as Promise<Record<string, unknown>>;
+  }
+
+  #leftMs(): number {
+    return Math.max(0, Math.floor(this.#endsAt - performance.now()));
+  }
+
+  async #retry<T>(attempt: () => Promise<T>): Promise<T> {
+    for (let failures = 1; ; failures++) {
+      try {
+        return await attempt();
+      } catch (error) {
+        if (this.#leftMs() === 0) {
+          throw new SnowflakeError("timeout", `the run's ${TIME_LIMIT_MS / 1000} s are over`);
+        }
+        if (!(error instanceof SnowflakeError && isTransient(error)) || failures === ATTEMPTS) throw error;
+        const waitMs = backoffMs(failures, error.retryAfterMs);
+        if (waitMs > Math.min(MAX_WAIT_MS, this.#leftMs())) throw error;
+        if (error.code === "rate_limited") await tell([`Over the rate limit: waiting ${waitMs / 1000} s`]);
+        this.#retries++;
+        await sleep(waitMs);
+      }
+    }
+  }
+}
+
+const MINTED: Way = { kind: "minted", name: "mintSync()" };

@@ -1,0 +1,182 @@
+import { contains, type Lease } from "../core/lease.ts";
+import { type Decoded, decode } from "../id/parts.ts";
+import { compare } from "../id/read.ts";
+import type { Evidence, Reply, Way } from "./evidence.ts";
+import { counted } from "./output.ts";
+
+export interface Verdict {
+  readonly outcome: "held" | "BROKEN" | "not seen";
+  readonly detail: string;
+}
+
+/** Promise 4. */
+const MAX_AHEAD_MS = 2000;
+
+/** Healthy machines agree far better than this, so a reply that is older was kept somewhere. */
+const MAX_AGE_MS = 10_000;
+
+const MAX_SHARDS = 256;
+const MIN_SHARD_SAMPLES = 16;
+
+/** How often chance alone may make even shards look uneven, for each shard count tried. */
+const FALSE_ALARM_RATE = 1e-10;
+
+const held = (detail: string): Verdict => ({ outcome: "held", detail });
+const broken = (detail: string): Verdict => ({ outcome: "BROKEN", detail });
+const notSeen = (detail: string): Verdict => ({ outcome: "not seen", detail });
+
+/** The README's promises, each judged on the evidence alone. */
+export const PROMISES: Record<string, (evidence: Evidence) => Verdict> = {
+  Unique: unique,
+  Ordered: ordered,
+  "Durable first": () =>
+    notSeen("it cannot be seen from outside, since only a crash of an object would show it"),
+  "True time": trueTime,
+  "Even shards": evenShards,
+};
+
+function unique({ replies, shape }: Evidence): Verdict {
+  const leases: { lease: Lease; way: Way }[] = [];
+  for (const { way, leases: given } of replies) {
+    for (const lease of given) {
+      const other = leases.find((other) => overlap(lease, other.lease));
+      if (other) return broken(`leases on pair ${pairOf(lease)} overlap, from ${both(other.way, way)}`);
+      leases.push({ lease, way });
+    }
+  }
+
+  const wayOf = new Map<string, Way>();
+  for (const { way, ids } of replies) {
+    for (const id of ids) {
+      const earlier = wayOf.get(id);
+      if (earlier) return broken(`${id} was given twice, by ${both(earlier, way)}`);
+      wayOf.set(id, way);
+      const parts = decode(id, shape);
+      const owner = leases.find(({ lease }) => contains(lease, parts));
+      if (owner) return broken(`${id}, from ${way.name}, lies in a lease from ${owner.way.name}`);
+    }
+  }
+  return held(
+    `no repeat or overlap among ${counted(wayOf.size, "id")} and ${counted(leases.length, "lease")}`,
+  );
+}
+
+/** All day leases shuffle their lane in the same way, so they meet just where their unshuffled sequences do. */
+function overlap(a: Lease, b: Lease): boolean {
+  return (
+    pairOf(a) === pairOf(b) &&
+    Math.max(a.from, b.from) < Math.min(a.until, b.until) &&
+    (a.from - b.from) % Math.min(a.stride ?? 1, b.stride ?? 1) === 0 &&
+    Math.max(a.firstSequence, b.firstSequence) <
+      Math.min(a.firstSequence + a.width, b.firstSequence + b.width)
+  );
+}
+
+function ordered(evidence: Evidence): Verdict {
+  const { replies } = evidence;
+  const minted = replies.filter(({ way }) => way.kind === "minted");
+  const runs = [
+    ...replies,
+    ...minted.slice(0, 1).map(({ way }) => ({ way, ids: minted.flatMap(({ ids }) => ids) })),
+  ];
+  for (const { way, ids } of runs) {
+    const at = ids.findIndex((id, i) => i > 0 && compare(id, ids[i - 1] as string) <= 0);
+    if (at > 0) return broken(`${way.name} gave ${ids[at]} after ${ids[at - 1]}`);
+  }
+
+  // Order is promised on one pair, and only between requests that did not overlap in time.
+  const fetches = fetchesOf(evidence);
+  for (const { way, sentAt, first } of fetches) {
+    const earlier = fetches.find(
+      ({ receivedAt, last }) =>
+        receivedAt < sentAt && pairOf(last) === pairOf(first) && compare(last.id, first.id) >= 0,
+    );
+    if (earlier) {
+      return broken(
+        `${way.name} gave ${first.id}, though pair ${pairOf(first)} had already given ${earlier.last.id}`,
+      );
+    }
+  }
+  const pairs = new Set(fetches.map(({ first }) => pairOf(first)));
+  return held(
+    `ids rose over ${counted(fetches.length, "request")} to ${counted(pairs.size, "pair")}, and in every batch`,
+  );
+}
+
+function trueTime(evidence: Evidence): Verdict {
+  const { clock, replies } = evidence;
+  if (!clock) return notSeen("the service did not tell its time");
+
+  let mostAheadMs = 0;
+  for (const { way, sentAt, receivedAt, first, last } of fetchesOf(evidence)) {
+    const aheadMs = Math.floor(last.timestamp - (receivedAt + clock.mostOffsetMs));
+    const ageMs = Math.floor(sentAt + clock.leastOffsetMs - first.timestamp);
+    if (aheadMs > MAX_AHEAD_MS) {
+      return broken(
+        `${way.name} gave ${last.id}, dated ${counted(aheadMs, "millisecond")} ahead, on pair ${pairOf(last)}`,
+      );
+    }
+    if (ageMs > MAX_AGE_MS) {
+      return broken(
+        `${way.name} gave ${first.id}, dated ${counted(ageMs, "millisecond")} before it was asked for`,
+      );
+    }
+    mostAheadMs = Math.max(mostAheadMs, aheadMs);
+  }
+  const stale = replies.find(({ sentAt, leases }) =>
+    leases.some(({ until }) => sentAt + clock.leastOffsetMs - until > MAX_AGE_MS),
+  );
+  if (stale) return broken(`${stale.way.name} gave a lease that had already ended`);
+  return held(
+    `fetched ids were up to ${mostAheadMs} ms ahead of the service's clock, of ${MAX_AHEAD_MS} allowed`,
+  );
+}
+
+function evenShards(evidence: Evidence): Verdict {
+  // Only the first id of a millisecond starts at random. The rest count on from it.
+  const samples = new Map<string, number>();
+  for (const { isAlone, ids, first } of fetchesOf(evidence).toReversed()) {
+    if (isAlone && ids.length === 1) samples.set(`${pairOf(first)} ${first.timestamp}`, first.sequence);
+  }
+  // Under a lease, fetched ids keep to about a sixth of the sequences.
+  const mostShards = Math.min(MAX_SHARDS, evidence.shape.sequences / 16);
+  if (mostShards < 2)
+    return notSeen(`the layout ${evidence.shape.bits} has too few sequences to spread ids over`);
+  if (samples.size < MIN_SHARD_SAMPLES)
+    return notSeen(`only ${counted(samples.size, "id")} came at low traffic`);
+
+  for (let shards = mostShards; shards >= 2; shards /= 2) {
+    const hits = new Array<number>(shards).fill(0);
+    for (const sequence of samples.values()) hits[sequence % shards] = (hits[sequence % shards] ?? 0) + 1;
+    const fullest = Math.max(...hits);
+    if (chanceOf(fullest, samples.size, shards) < FALSE_ALARM_RATE) {
+      return broken(`${fullest} of ${samples.size} ids have id % ${shards} = ${hits.indexOf(fullest)}`);
+    }
+  }
+  return held(`${counted(samples.size, "id")} crowd no shard of id % 2 to id % ${mostShards}`);
+}
+
+/** At most how likely it is that even ids put `hits` of `samples` in some one shard: Chernoff's bound. */
+function chanceOf(hits: number, samples: number, shards: number): number {
+  const expected = samples / shards;
+  const surprise = (seen: number, mean: number): number => (seen === 0 ? 0 : seen * Math.log(seen / mean));
+  return shards * Math.exp(-surprise(hits, expected) - surprise(samples - hits, samples - expected));
+}
+
+function fetchesOf({ replies, shape }: Evidence): (Reply & { first: Decoded; last: Decoded })[] {
+  return replies
+    .filter(({ way }) => way.kind === "fetched")
+    .map((reply) => ({
+      ...reply,
+      first: decode(reply.ids[0] as string, shape),
+      last: decode(reply.ids.at(-1) as string, shape),
+    }));
+}
+
+function pairOf({ datacenter, worker }: { datacenter: number; worker: number }): string {
+  return `${datacenter}/${worker}`;
+}
+
+function both(one: Way, other: Way): string {
+  return one === other ? one.name : `${one.name} and ${other.name}`;
+}
