@@ -21,7 +21,7 @@ export class Plain extends DurableObject {
 }
 
 const encoder = new TextEncoder();
-const key = encoder.encode("bench-key");
+const key = encoder.encode("a-key-for-benchmarks");
 const verifyToken = (token) =>
   token.length === key.length && crypto.subtle.timingSafeEqual(encoder.encode(token), key);
 const reply = (id = "1724551110456381440") => ({ id, datacenter: 1, worker: 1 });

@@ -12,7 +12,7 @@ const client = await bundle({
 });
 const script = `export default { fetch: () => new Response(${JSON.stringify(`<script type="module">${client}</script>`)}, { headers: { "Content-Type": "text/html; charset=utf-8" } }) };`;
 const apps = await startWorkers({ ours: { script }, theirs: { script } });
-const vars = { ALLOWED_ORIGINS: apps.ours.url, API_KEYS: "key", ALLOW_ANONYMOUS: true };
+const vars = { ALLOWED_ORIGINS: apps.ours.url, API_KEYS: "an-api-key-for-tests", ALLOW_ANONYMOUS: true };
 const { service, stop } = await startWorkers({
   service: { entry: "src/index.ts", ...serviceBindings({ vars }) },
 });
@@ -87,6 +87,8 @@ test.each([
 test("a key passes the preflight, and another origin gets nothing", async () => {
   const context = await newContext();
   const nextId = (page) => page.evaluate(() => ids.nextId().catch(({ code }) => code));
-  expect(decode(await nextId(await openTab(context, { apiKey: "key", node: "web" }))).datacenter).toBe(11);
+  expect(
+    decode(await nextId(await openTab(context, { apiKey: "an-api-key-for-tests", node: "web" }))).datacenter,
+  ).toBe(11);
   expect(await nextId(await openTab(context, { app: apps.theirs }))).toBe("network");
 });

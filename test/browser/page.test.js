@@ -7,7 +7,7 @@ import { serviceBindings, startWorkers } from "../support/workerd.js";
 const service = (vars) => ({ entry: "src/index.ts", ...serviceBindings({ vars }) });
 const sites = await startWorkers({
   open: service({}),
-  keyed: service({ API_KEYS: "key", EPOCH: "2020-01-01" }),
+  keyed: service({ API_KEYS: "an-api-key-for-tests", EPOCH: "2020-01-01" }),
   broken: service({ BITS: "many" }),
 });
 const browser = await launchChromium();
@@ -90,7 +90,7 @@ test("says when a key is needed, and takes one", async () => {
   await page.click("#edge button");
   await text("#edge output").toContain("a key is missing");
   await page.click("summary");
-  await page.fill("#key", "key");
+  await page.fill("#key", "an-api-key-for-tests");
   for (const card of ["#edge", "#minted"]) {
     await page.click(`${card} button`);
     await text(`${card} .id`).toMatch(/^\d+$/);

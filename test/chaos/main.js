@@ -14,7 +14,7 @@ const { values } = parseArgs({
 });
 const random = seededRandom(Number(values.seed));
 const below = (limit) => Math.floor(random() * limit);
-const KEY = { key: "chaos" };
+const KEY = { key: "a-key-for-chaos-runs" };
 
 const victim = await createVictim({ BITS: values.bits, CLOCK_POLICY: values.policy, ADMIN_KEYS: KEY.key });
 await victim.start();

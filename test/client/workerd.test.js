@@ -8,8 +8,13 @@ import { bundle } from "../support/workerd.js";
 
 describe("in Node, by URL", () => {
   test("fetches and mints in the service's layout, on a node's pair", async () => {
-    const rig = await startRig({ front: { EPOCH: "2020-01-01", API_KEYS: "key" } });
-    const client = createClient({ url: rig.url, apiKey: "key", node: "Billing", encoding: "hex" });
+    const rig = await startRig({ front: { EPOCH: "2020-01-01", API_KEYS: "an-api-key-for-tests" } });
+    const client = createClient({
+      url: rig.url,
+      apiKey: "an-api-key-for-tests",
+      node: "Billing",
+      encoding: "hex",
+    });
     const layout = await client.layout();
     const ids = [await client.nextId(), ...(await client.nextIds(3)), await client.mint()].map((id) =>
       parse(id, "hex"),
@@ -21,9 +26,9 @@ describe("in Node, by URL", () => {
       expect(Math.abs(decode(id, layout).timestamp - Date.now())).toBeLessThan(10_000);
     }
     await expect(createClient({ url: rig.url }).mint()).rejects.toEqual(coded("unauthorized"));
-    await expect(createClient({ url: rig.url, apiKey: "key", width: 2000 }).ready()).rejects.toEqual(
-      coded("invalid_request", /^width/),
-    );
+    await expect(
+      createClient({ url: rig.url, apiKey: "an-api-key-for-tests", width: 2000 }).ready(),
+    ).rejects.toEqual(coded("invalid_request", /^width/));
   });
 
   test("a process that holds a lease still ends", async () => {

@@ -2,13 +2,13 @@ import { afterAll, describe, expect, test } from "vitest";
 import { expectProblem, inTurn } from "../support/expect.js";
 import { serviceBindings, startWorkers } from "../support/workerd.js";
 
-const KEYS = { API_KEYS: "old-secret, new-secret", ADMIN_KEYS: "admin-secret" };
+const KEYS = { API_KEYS: "old-and-long-secret, new-and-long-secret", ADMIN_KEYS: "admin-and-long-secret" };
 const service = (vars, limits) => ({ entry: "src/index.ts", ...serviceBindings({ vars, limits }) });
 const { open, closed, mixed, limited, picky, logs, stop } = await startWorkers({
   open: service({}),
   closed: service(KEYS),
   mixed: service({ ...KEYS, ALLOW_ANONYMOUS: true }),
-  limited: service({ ADMIN_KEYS: "admin-secret" }, [3, 2]),
+  limited: service({ ADMIN_KEYS: "admin-and-long-secret" }, [3, 2]),
   picky: service({ ALLOWED_ORIGINS: "https://App.example/" }),
 });
 afterAll(stop);
@@ -35,7 +35,13 @@ describe("who may do what", () => {
     ["DELETE /nodes/a", 401, 401, 401, 401, 204],
     ["/status/1/1", 401, 401, 401, 401, 200],
   ])("%s", async (request, ...statuses) => {
-    const callers = [[open], [closed], [mixed], [closed, "new-secret"], [closed, "admin-secret"]];
+    const callers = [
+      [open],
+      [closed],
+      [mixed],
+      [closed, "new-and-long-secret"],
+      [closed, "admin-and-long-secret"],
+    ];
     const replies = await inTurn(5, (i) => callers[i][0].send(request, { key: callers[i][1] }));
     expect(replies.map(({ status }) => status)).toEqual(statuses);
     for (const reply of replies.filter(({ status }) => status > 400)) {
@@ -44,19 +50,19 @@ describe("who may do what", () => {
   });
 
   test("each of several keys works, however the scheme is spelled", async () => {
-    expect(await closed.ok("/id", { headers: { Authorization: "bearer   old-secret" } })).toHaveProperty(
-      "id",
-    );
+    expect(
+      await closed.ok("/id", { headers: { Authorization: "bearer   old-and-long-secret" } }),
+    ).toHaveProperty("id");
   });
 
   test.each([
-    "Bearer new-secre",
-    "Bearer new-secrets",
-    "Bearer NEW-SECRET",
-    "Bearer old-secret, new-secret",
+    "Bearer new-and-long-secre",
+    "Bearer new-and-long-secrets",
+    "Bearer NEW-AND-LONG-SECRET",
+    "Bearer old-and-long-secret, new-and-long-secret",
     "Bearer",
     "Basic abc",
-    "new-secret",
+    "new-and-long-secret",
   ])("%s is always 401, and is not echoed or logged", async (Authorization) => {
     for (const site of [open, closed, mixed]) {
       const reply = await site.send("/id", { headers: { Authorization } });
@@ -96,7 +102,7 @@ describe("rate limits", () => {
       one,
       { address: "::ffff:192.0.2.1" },
       one,
-      { ...one, key: "admin-secret" },
+      { ...one, key: "admin-and-long-secret" },
       { address: "192.0.2.2" },
     ];
     expect(await statuses("/id", callers)).toEqual([200, 200, 200, 429, 200, 200]);

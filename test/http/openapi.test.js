@@ -6,7 +6,7 @@ import { decode, parse } from "../../src/client/index.ts";
 import { holds } from "../support/expect.js";
 import { startService } from "../support/workerd.js";
 
-const { ok, send, stop } = await startService({ vars: { ADMIN_KEYS: "admin" } });
+const { ok, send, stop } = await startService({ vars: { ADMIN_KEYS: "an-admin-key-for-tests" } });
 afterAll(stop);
 
 const document = await ok("/openapi.json");
@@ -26,7 +26,7 @@ async function sendTo({ method, path, responses }, fields, inBody) {
     return encodeURIComponent(fields[name]);
   });
   const reply = await send(`${method} ${filled}?${inBody ? "" : new URLSearchParams(rest)}`, {
-    key: "admin",
+    key: "an-admin-key-for-tests",
     json: inBody ? rest : undefined,
   });
 

@@ -4,9 +4,9 @@ import { decode, parse } from "../../src/client/index.ts";
 import { expectProblem, expectRising, T } from "../support/expect.js";
 import { startService } from "../support/workerd.js";
 
-const { url, ok, send, stop } = await startService({ vars: { ADMIN_KEYS: "admin" } });
+const { url, ok, send, stop } = await startService({ vars: { ADMIN_KEYS: "an-admin-key-for-tests" } });
 afterAll(stop);
-const ADMIN = { key: "admin" };
+const ADMIN = { key: "an-admin-key-for-tests" };
 const PAIR = "datacenter=31&worker=0";
 
 describe("ids", () => {

@@ -6,12 +6,12 @@ import { join } from "node:path";
 import { serviceBindings, startWorkers } from "../support/workerd.js";
 
 const dir = process.argv[2];
-const vars = { EPOCH: 1600758933000, ADMIN_KEYS: "admin" };
+const vars = { EPOCH: 1600758933000, ADMIN_KEYS: "an-admin-key-for-tests" };
 const { objects, stop } = await startWorkers(
   { objects: { entry: "test/support/rig-worker.js", ...serviceBindings({ vars }) } },
   { dir },
 );
-const ask = (request) => objects.ok(request, { key: "admin" });
+const ask = (request) => objects.ok(request, { key: "an-admin-key-for-tests" });
 
 await objects.ok("POST /rig", { json: { clock: { at: 1_700_000_000_000 } } });
 const given = {

@@ -17,14 +17,19 @@ const snippets = pages.flatMap((page) =>
 );
 const written = (language) => snippets.filter((snippet) => snippet.language === language);
 
-const vars = { API_KEYS: "key", ADMIN_KEYS: "admin" };
+const vars = { API_KEYS: "an-api-key-for-tests", ADMIN_KEYS: "an-admin-key-for-tests" };
 const { open, keyed, miniflare, stop } = await startWorkers({
   open: { entry: "src/index.ts", ...serviceBindings(), d1Databases: ["DB"] },
   keyed: { entry: "src/index.ts", ...serviceBindings({ vars }) },
 });
 afterAll(stop);
 
-const env = { ...OFFLINE, KEY: "key", ADMIN_KEY: "admin", no_proxy: "127.0.0.1" };
+const env = {
+  ...OFFLINE,
+  KEY: "an-api-key-for-tests",
+  ADMIN_KEY: "an-admin-key-for-tests",
+  no_proxy: "127.0.0.1",
+};
 const aimed = (code) =>
   code.replace(
     /http:\/\/localhost:8787|https:\/\/ids\.example\.com/g,

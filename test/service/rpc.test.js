@@ -13,7 +13,10 @@ const CALLER = `export default {
 
 const { caller, stop } = await startWorkers({
   caller: { script: CALLER, serviceBindings: { IDS: "service" } },
-  service: { entry: "src/index.ts", ...serviceBindings({ vars: { API_KEYS: "key" }, limits: [1, 1] }) },
+  service: {
+    entry: "src/index.ts",
+    ...serviceBindings({ vars: { API_KEYS: "an-api-key-for-tests" }, limits: [1, 1] }),
+  },
 });
 afterAll(stop);
 const call = (...json) => caller.ok("POST /", { json });

@@ -3,8 +3,8 @@ import { bundle, serviceBindings, startWorkers } from "./workerd.js";
 
 const script = await bundle("test/support/rig-worker.js");
 
-export const KEYS = { ADMIN_KEYS: "admin" };
-export const ADMIN = { key: "admin" };
+export const KEYS = { ADMIN_KEYS: "an-admin-key-for-tests" };
+export const ADMIN = { key: "an-admin-key-for-tests" };
 
 /**
  * Starts the objects in one isolate, and in others a Worker for each entry of `fronts`, a name and
