@@ -1,4 +1,4 @@
-import { type CsvError, Parser } from "csv-parse";
+import { Parser } from "csv-parse";
 import { parse } from "csv-parse/sync";
 import { invalid, quote } from "../id/error.ts";
 import { tell } from "./output.ts";
@@ -20,7 +20,9 @@ const MAX_LINE_LENGTH = 1_000_000;
 const LAST_HEADING_LINE = 20;
 
 const DELIMITERS = [",", ";", "\t"];
-const CSV = { relax_quotes: true, relax_column_count: true, ltrim: true };
+
+/** With these, the only error left is a quote that never closes, and the rows before it are kept. */
+const CSV = { relax_quotes: true, relax_column_count: true, ltrim: true, skip_records_with_error: true };
 
 /** An empty line or row, or the line that tells Excel the delimiter. */
 const NO_CONTENT = /^(?:[\s,;]*|""|sep=.)$/;
@@ -89,7 +91,7 @@ async function headingIn(
   isFirst: boolean,
 ): Promise<Heading | undefined> {
   const [{ delimiter, names }] = DELIMITERS.map((delimiter) => {
-    const [cells = []] = parse(text, { ...CSV, delimiter, skip_records_with_error: true });
+    const [cells = []] = parse(text, { ...CSV, delimiter });
     return { delimiter, names: cells.map((cell) => cell.trim()) };
   }).sort((a, b) => b.names.length - a.names.length) as [Omit<Heading, "index">];
 
@@ -113,38 +115,56 @@ function noSuchColumn(column: string | undefined): Error {
 
 /** The rows below a heading. A quoted cell may run over several lines. */
 class Rows {
+  readonly #heading: Heading;
   readonly #parser: Parser;
-  #entries: Entry[] = [];
-  /** Where the row being read begins. */
+  /** Where the next row begins. The parser could tell, but then takes twice as long. */
   #line: number;
+  #hasOpenQuote = false;
 
-  constructor({ delimiter, names, index }: Heading, headingLine: number) {
+  constructor(heading: Heading, headingLine: number) {
+    this.#heading = heading;
     this.#line = headingLine + 1;
-    const onRow = (cells: string[], { lines }: { lines: number }): null => {
-      const line = this.#line;
-      this.#line = headingLine + lines + 1;
-      if (cells.slice(names.length).some(Boolean)) {
-        const mistake = `it has ${cells.length} cells under ${names.length} headings, so its id could be any of them`;
-        this.#entries.push({ line, mistake });
-      } else if (cells.some(Boolean)) this.#entries.push({ line, text: cells[index] ?? "" });
-      return null;
+    const options = {
+      ...CSV,
+      delimiter: heading.delimiter,
+      record_delimiter: "\n",
+      max_record_size: MAX_LINE_LENGTH,
     };
-    const options = { delimiter, record_delimiter: "\n", max_record_size: MAX_LINE_LENGTH, on_record: onRow };
-    // `read` gets the error from its callback.
-    this.#parser = new Parser({ ...CSV, ...options }).on("error", () => {});
+    // Its buffer must hold the rows of a whole write, which are read once that is done.
+    const buffering = { readableHighWaterMark: MAX_LINE_LENGTH };
+    this.#parser = new Parser({ ...options, ...buffering }).on("skip", () => {
+      this.#hasOpenQuote = true;
+    });
   }
 
   /** Yields the rows that `lines` complete or, with none, the last rows. */
   async *read(lines?: string[]): AsyncGenerator<Entry[]> {
-    const error = await new Promise<unknown>((resolve) =>
-      lines ? this.#parser.write(`${lines.join("\n")}\n`, resolve) : this.#parser.end(resolve),
+    const parser = this.#parser;
+    await new Promise((resolve) =>
+      lines ? parser.write(`${lines.join("\n")}\n`, resolve) : parser.end(resolve),
     );
-    yield this.#entries;
-    this.#entries = [];
-    if (error) {
-      const isUnclosed = ["CSV_QUOTE_NOT_CLOSED", "CSV_MAX_RECORD_SIZE"].includes((error as CsvError).code);
-      const cause = isUnclosed ? "a quote is opened and never closed" : (error as Error).message;
-      throw invalid(`line ${this.#line}: ${cause}. No line from there on was read`);
+    const entries: Entry[] = [];
+    for (let cells: string[] | null = parser.read(); cells; cells = parser.read()) {
+      if (cells.some(Boolean)) entries.push(this.#entryOf(cells));
+      this.#line += 1 + lineEndsIn(cells);
+    }
+    yield entries;
+    if (this.#hasOpenQuote) {
+      throw invalid(`line ${this.#line}: a quote is opened and never closed. No line from there on was read`);
     }
   }
+
+  #entryOf(cells: string[]): Entry {
+    const { names, index } = this.#heading;
+    const line = this.#line;
+    if (!cells.slice(names.length).some(Boolean)) return { line, text: cells[index] ?? "" };
+    return {
+      line,
+      mistake: `it has ${cells.length} cells under ${names.length} headings, so its id could be any of them`,
+    };
+  }
+}
+
+function lineEndsIn(cells: string[]): number {
+  return cells.reduce((sum, cell) => sum + (cell.match(/\n/g)?.length ?? 0), 0);
 }

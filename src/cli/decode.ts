@@ -40,6 +40,7 @@ export async function decodeIds(
 
   let good = 0;
   let bad = 0;
+  let startsBadly = false;
   for await (const entries of batches) {
     const rows: string[] = [];
     const mistakes: string[] = [];
@@ -50,6 +51,7 @@ export async function decodeIds(
       } catch (error) {
         if (!(error instanceof SnowflakeError)) throw error;
         mistakes.push(`${place} ${entry.line}: ${error.message}`);
+        startsBadly ||= good + rows.length === 0;
       }
     }
     // Set at once, since a reader such as `head` may end the process before the input does.
@@ -63,7 +65,7 @@ export async function decodeIds(
   if (good + bad === 0) await tell(["The input holds no ids."]);
   if (bad > 0 && ids.length === 0) {
     const hint =
-      column === undefined ? " If the input has a heading, name its column of ids with --column." : "";
+      startsBadly && !column ? " To skip a title or a heading, name the column of ids with --column." : "";
     await tell([`Decoded ${counted(good, "id")}, and could not read ${counted(bad, "line")}.${hint}`]);
   }
 }

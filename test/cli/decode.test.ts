@@ -94,6 +94,11 @@ id,timestamp,time,datacenter,worker,sequence
     ["a row with no id", `note,id\n"a\nb",${A}\nc,\nd,${B}\n`, /^line 4: /],
     ["a row with too many cells", `n,id\n1,${A}\n1,5,${C}\n2,${B}\n`, /^line 3: it has 3 cells under 2/],
     ["a quote that never closes", `n,id\n1,${A}\n2,${B}\n"3,${C}\n4,${C}\n`, /line 4: a quote is opened/],
+    [
+      "a quote still open far below",
+      `n,id\n1,${A}\n2,${B}\n"${`3,${C}\n`.repeat(60_000)}`,
+      /line 4: a quote/,
+    ],
   ])("names the line of %s, and decodes the rest", async (_, input, said) => {
     expect(await decoded(input)).toEqual({ code: 1, ids: [A, B], stderr: expect.stringMatching(said) });
   });
