@@ -1,20 +1,29 @@
-import { createClient } from "../client/index.ts";
+import { Connection } from "./connection.ts";
 import { mountDecoder } from "./decoder.ts";
 import { find } from "./dom.ts";
+import { learnLayout } from "./health.ts";
+import { mountKey } from "./key.ts";
+import { SERVICE } from "./makers.ts";
 import { mountRange } from "./range.ts";
+import { mountStatus } from "./status.ts";
 import { mountWays } from "./ways.ts";
 
-let showId: ((id: string) => void) | undefined;
-mountWays((id) => showId?.(id));
+const connection = new Connection();
+const decoder = mountDecoder();
+const updateRange = mountRange();
+const key = mountKey(connection, mountStatus(connection));
 
-try {
-  const layout = await createClient({ url: "." }).layout();
-  showId = mountDecoder(layout);
-  mountRange(layout);
-  find("#about").textContent =
-    `This service counts from ${new Date(layout.epoch).toISOString()}, in bits of ${layout.bits}.`;
-} catch (error) {
-  find("#health").textContent = (error as Error).message;
-  // Without the service's layout, these would date its ids wrongly.
-  for (const card of ["#decoder", "#range"]) find(`section:has(${card})`).hidden = true;
-}
+// The range follows "Made by", which the decoder's card holds.
+find("#decoder").addEventListener("input", updateRange);
+mountWays(connection, {
+  onKeyNeeded: key.ask,
+  onId(id) {
+    decoder.show(id);
+    updateRange();
+  },
+});
+
+SERVICE.layout = await learnLayout(connection);
+decoder.update();
+updateRange();
+await key.check();

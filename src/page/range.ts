@@ -1,30 +1,23 @@
-import { bounds, type Layout } from "../client/index.ts";
-import { find, input, keepRendered } from "./dom.ts";
+import { bounds } from "../client/index.ts";
+import { DAY_MS } from "../id/time.ts";
+import { copyOnClick, find, input, keepRendered, say } from "./dom.ts";
+import { chosenMaker, SERVICE } from "./makers.ts";
+import { dateOf } from "./words.ts";
 
-const WEEK_MS = 7 * 86_400_000;
+/** A date range as id bounds, in SQL, for whoever "Made by" names. Gives a function that works it out again. */
+export function mountRange(): () => void {
+  const [from, to, sql, copy] = [input("#from"), input("#to"), find("#sql"), find("#range .copy")];
+  from.value = dateOf(Date.now() - 7 * DAY_MS);
+  to.value = dateOf(Date.now());
+  copyOnClick(copy, sql);
 
-/** A date range as id bounds, in SQL. */
-export function mountRange(layout: Layout): void {
-  const [from, to, sql, copy] = [input("#from"), input("#to"), find("#sql"), find("#copy")];
-  from.value ||= new Date(Date.now() - WEEK_MS).toISOString().slice(0, 10);
-  to.value ||= new Date().toISOString().slice(0, 10);
-
-  keepRendered("#range", () => {
-    const { min, max } = bounds(
-      { from: from.value.trim() || undefined, to: to.value.trim() || undefined },
-      layout,
-    );
-    sql.textContent = `WHERE id BETWEEN ${min} AND ${max}`;
-    copy.textContent = "Copy";
-  });
-
-  copy.addEventListener("click", async () => {
-    getSelection()?.selectAllChildren(sql);
-    try {
-      await navigator.clipboard.writeText(sql.textContent);
-      copy.textContent = "Copied";
-    } catch {
-      copy.textContent = "Selected";
-    }
+  return keepRendered(find("#range"), () => {
+    const { title, layout } = chosenMaker() ?? SERVICE;
+    const range = { from: from.value.trim() || undefined, to: to.value.trim() || undefined };
+    const ids = layout && (range.from ?? range.to) ? bounds(range, layout) : undefined;
+    const missing = layout ? "Give a first or a last date." : "Waiting for the service’s layout.";
+    say(find("#whose"), `Made by: ${title}`);
+    say(sql, ids ? `WHERE id BETWEEN ${ids.min} AND ${ids.max}` : missing);
+    copy.hidden = !ids;
   });
 }

@@ -1,42 +1,62 @@
-import { type Client, createClient } from "../client/index.ts";
-import { find, input } from "./dom.ts";
+import { type Connection, explain, hasCode } from "./connection.ts";
+import { copyOnClick, find, input, say } from "./dom.ts";
 
-/** The three buttons that get an id. */
-export function mountWays(onId: (id: string) => void): void {
-  const key = input("#key");
-  const connect = (): Client => createClient({ url: ".", apiKey: key.value.trim(), keepAlive: false });
-  let client = connect();
-  key.addEventListener("input", () => {
-    client = connect();
+interface Listeners {
+  onId(id: string): void;
+  onKeyNeeded(): void;
+}
+
+/** The three buttons that get an id, and the switch that takes the service away from them. */
+export function mountWays(connection: Connection, { onId, onKeyNeeded }: Listeners): void {
+  const outage = input("#outage");
+  let switched = Promise.resolve();
+  outage.addEventListener("change", () => {
+    switched = switched.then(async () => {
+      // An application takes its lease as it starts. This page waits until one is wanted.
+      if (outage.checked) await connection.client.ready().catch(() => {});
+      connection.isCut = outage.checked;
+    });
   });
 
-  async function askEdge(): Promise<string> {
-    const apiKey = key.value.trim();
-    const reply = await fetch("id?source=edge", {
-      headers: apiKey ? { Authorization: `Bearer ${apiKey}` } : {},
-    });
-    const body: { id: string; detail?: string } = await reply.json();
-    if (!reply.ok) throw new Error(body.detail);
-    return body.id;
-  }
+  const fetchId = async (path: string): Promise<string> =>
+    (await connection.get<{ id: string }>(path, "id")).id;
+  mountWay(find("#fetched"), () => fetchId("id"));
+  mountWay(find("#edge"), () => fetchId("id?source=edge"));
+  mountWay(find("#minted"), () => connection.client.mint());
 
-  const ways = { "#fetched": () => client.nextId(), "#edge": askEdge, "#minted": () => client.mint() };
-  for (const [card, getId] of Object.entries(ways)) {
-    const show = (id: string, note: string): void => {
-      find(`${card} .id`).textContent = id;
-      find(`${card} .took`).textContent = note;
-      find(`${card} .took`).classList.toggle("failed", !id);
-    };
-    find(`${card} button`).addEventListener("click", async () => {
-      const start = performance.now();
+  function mountWay(card: HTMLElement, getId: () => Promise<string>): void {
+    const [output, copy] = [find("output", card), find(".copy", card)];
+    copyOnClick(copy, find(".id", card));
+
+    function show(state: "busy" | "done" | "failed", note: string, id = ""): void {
+      output.className = state;
+      say(find(".id", card), id);
+      say(find(".took", card), note);
+      copy.hidden = !id;
+    }
+
+    // Only the latest press may write to the card, however late an earlier one ends.
+    let presses = 0;
+    find(".get", card).addEventListener("click", async () => {
+      const press = ++presses;
+      show("busy", "Waiting for the service…");
+      await switched;
+      const [start, requests] = [performance.now(), connection.requests];
       try {
         const id = await getId();
-        const ms = performance.now() - start;
-        show(id, ms < 1 ? "in under 1 ms" : `in ${ms.toFixed(ms < 10 ? 1 : 0)} ms`);
+        if (press !== presses) return;
+        const took = `in ${durationOf(performance.now() - start)}`;
+        show("done", connection.requests === requests ? `${took}, with no request` : took, id);
         onId(id);
       } catch (error) {
-        show("", (error as Error).message);
+        if (press !== presses) return;
+        show("failed", explain(error));
+        if (hasCode(error, "unauthorized")) onKeyNeeded();
       }
     });
   }
+}
+
+function durationOf(ms: number): string {
+  return ms < 1 ? "under 1 ms" : `${ms.toFixed(ms < 10 ? 1 : 0)} ms`;
 }

@@ -1,0 +1,66 @@
+import { type Connection, explain, hasCode } from "./connection.ts";
+import { find, input, say } from "./dom.ts";
+
+export interface KeyField {
+  /** Finds out, and says, whether the service gives ids to this tab as it is. */
+  check(): Promise<void>;
+  /** Leads the user to the field. */
+  ask(): void;
+}
+
+/** People copy a key with its header, or quotes, around it. */
+const AROUND_KEY = /^[\s"'\p{Cf}]*(?:authorization:\s*)?(?:bearer\s+)?|[\s"'\p{Cf}]+$/giu;
+
+export function mountKey(connection: Connection, onKey: () => void): KeyField {
+  const [panel, field, note] = [find<HTMLDetailsElement>("#access"), input("#key"), find("#key-note")];
+
+  function tell(text: string, isRefusal = false): void {
+    say(note, text);
+    note.classList.toggle("failed", isRefusal);
+  }
+
+  async function check(): Promise<void> {
+    const { key } = connection;
+    // The key is looked at before the count is, so this is always refused and takes no id.
+    const refusal = await connection
+      .get<{ ids: string[] }>("ids?count=0", "ids")
+      .catch((error: Error) => error);
+    if (key !== connection.key) return;
+    if (hasCode(refusal, "unauthorized")) {
+      panel.open = true;
+      const { message } = refusal as Error;
+      // A service that has no keys yet says which setting would open it.
+      if (message.includes("SNOWFLAKE_")) tell(`The service says: ${message}.`, key !== "");
+      else if (key) tell("The service does not know this key.", true);
+      else tell("This service gives ids only to callers with a key.");
+    } else if (!key) tell("");
+    else if (hasCode(refusal, "invalid_request")) tell("The service accepts this key.");
+    else tell(`The key could not be checked. ${explain(refusal)}`, true);
+  }
+
+  function use(): void {
+    const key = field.value.replace(AROUND_KEY, "");
+    const canBeSent = /^[!-~]*$/.test(key);
+    const usable = canBeSent ? key : "";
+    if (usable !== connection.key) connection.key = usable;
+    onKey();
+    if (canBeSent) void check();
+    else tell("That is not a key: a key has no spaces, and only ASCII characters.", true);
+  }
+
+  // Leaving the field is enough, so that a key that was typed is never ignored.
+  field.addEventListener("change", use);
+  find("form", panel).addEventListener("submit", (event) => {
+    event.preventDefault();
+    use();
+  });
+
+  return {
+    check,
+    ask() {
+      panel.open = true;
+      field.focus();
+      void check();
+    },
+  };
+}
