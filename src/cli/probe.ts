@@ -1,15 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
-import { ATTEMPTS, backoffMs, isTransient } from "../calls/retry.ts";
+import { Deadline } from "../calls/deadline.ts";
+import { isTransient, retry } from "../calls/retry.ts";
 import { createClient } from "../client/client.ts";
 import { readIds, readLayout, readLease } from "../client/replies.ts";
 import { STRIDES } from "../core/day-ledger.ts";
-import type { Lease } from "../core/lease.ts";
 import { NOTATIONS } from "../id/encoding.ts";
 import { type ErrorCode, isWhole, SnowflakeError } from "../id/error.ts";
 import type { Shape } from "../id/layout.ts";
 import type { Evidence, Reply, ServiceClock, Way } from "./evidence.ts";
-import { tell } from "./output.ts";
-import { type Remote, send } from "./remote.ts";
+import { counted, tell } from "./output.ts";
+import { type Remote, send, TIMEOUT_MS } from "./remote.ts";
 
 /** A way, and how often to try it: one request after another, and then several at a time. */
 interface Plan extends Way {
@@ -26,11 +25,12 @@ const ROUND_MS = 2000;
 const CONCURRENCY = 8;
 const BATCH_SIZE = 100;
 const MINTED_IDS = 500;
+const MINTED: Way = { kind: "minted", name: "mintSync()" };
 
 /** The period of the rate limits. A refusal that asks for a longer wait is final. */
 const MAX_WAIT_MS = 10_000;
 
-/** How a healthy deployment says that it has no such lease: by its layout, its settings, or a relay's routes. */
+/** How a healthy deployment says that it has no such lease: by its layout, its settings or its release. */
 const NO_SUCH_LEASE: ErrorCode[] = ["no_lease_available", "invalid_request", "not_found"];
 
 /**
@@ -63,7 +63,7 @@ function plansFor({ sequences }: Shape): Plan[] {
       inTurn: 2,
       atOnce: 2,
       read: ({ leases }) => ({
-        leases: (Array.isArray(leases) ? leases : [leases]).map(readLease) as Lease[],
+        leases: (Array.isArray(leases) ? leases : [leases]).map((lease) => readLease(lease)),
       }),
     },
   ];
@@ -76,7 +76,9 @@ export class Probe {
   readonly notes: string[] = [];
   readonly #remote: Remote;
   readonly #endsAt = performance.now() + TIME_LIMIT_MS;
-  #retries = 0;
+  /** How often each kind of failure made a request be sent again. */
+  readonly #setbacks = new Map<ErrorCode, number>();
+  readonly #refused = new Set<Way["kind"]>();
   #failure: string | undefined;
 
   constructor(remote: Remote) {
@@ -89,24 +91,28 @@ export class Probe {
     const plans = plansFor(shape);
     const steps = [
       ...plans.map((plan) => ({ way: plan as Way, work: () => this.#try(plan) })),
-      { way: MINTED, work: () => this.#mint() },
+      { way: MINTED, work: () => this.#retry(() => this.#mint()) },
     ];
     for (const [i, { way, work }] of steps.entries()) {
+      if (way === MINTED && this.#refused.has("burst lease")) break;
       await tell([`[${i + 1}/${steps.length}] ${way.name}`]);
       await work().catch((error) => this.#onRefusal(way, error));
       if (this.#failure) break;
     }
     const clock = this.#failure ? undefined : await this.#readClock();
-    if (this.#retries > 0) this.notes.push(`Requests that failed and were sent again: ${this.#retries}.`);
+    for (const [code, count] of this.#setbacks) {
+      this.notes.push(`${counted(count, "request")} met ${code} and had to be sent again.`);
+    }
     return { shape, replies: this.replies, clock, failure: this.#failure };
   }
 
   #onRefusal({ kind, name }: Way, error: unknown): void {
     if (!(error instanceof SnowflakeError) || this.replies.length === 0) throw error;
     const needsLease = kind !== "fetched" && kind !== "edge";
-    if (needsLease && NO_SUCH_LEASE.includes(error.code))
+    if (needsLease && NO_SUCH_LEASE.includes(error.code)) {
+      this.#refused.add(kind);
       this.notes.push(`${name} was refused: ${error.message}`);
-    else this.#failure = `${name} failed with ${error.code}: ${error.message}`;
+    } else this.#failure = `${name} failed with ${error.code}: ${error.message}`;
   }
 
   async #try(plan: Plan): Promise<void> {
@@ -138,9 +144,9 @@ export class Probe {
   }
 
   async #mint(): Promise<void> {
-    const client = createClient({ ...this.#remote, keepAlive: false });
+    const client = createClient({ ...this.#remote, keepAlive: false, timeoutMs: this.#timeoutMs() });
     try {
-      await this.#retry(() => client.ready({ signal: AbortSignal.timeout(this.#leftMs()) }));
+      await client.ready();
       for (let i = 0; i < MINTED_IDS; i++) {
         const sentAt = performance.now();
         const id = client.mintSync();
@@ -164,30 +170,21 @@ export class Probe {
   }
 
   #send(request: string): Promise<Record<string, unknown>> {
-    return send(this.#remote, request, this.#leftMs()) as Promise<Record<string, unknown>>;
+    return send(this.#remote, request, this.#timeoutMs()) as Promise<Record<string, unknown>>;
   }
 
-  #leftMs(): number {
-    return Math.max(0, Math.floor(this.#endsAt - performance.now()));
+  #timeoutMs(): number {
+    const leftMs = Math.floor(this.#endsAt - performance.now());
+    if (leftMs < 1) throw new SnowflakeError("timeout", `the run's ${TIME_LIMIT_MS / 1000} s are over`);
+    return Math.min(leftMs, TIMEOUT_MS);
   }
 
-  async #retry<T>(attempt: () => Promise<T>): Promise<T> {
-    for (let failures = 1; ; failures++) {
-      try {
-        return await attempt();
-      } catch (error) {
-        if (this.#leftMs() === 0) {
-          throw new SnowflakeError("timeout", `the run's ${TIME_LIMIT_MS / 1000} s are over`);
-        }
-        if (!(error instanceof SnowflakeError && isTransient(error)) || failures === ATTEMPTS) throw error;
-        const waitMs = backoffMs(failures, error.retryAfterMs);
-        if (waitMs > Math.min(MAX_WAIT_MS, this.#leftMs())) throw error;
-        if (error.code === "rate_limited") await tell([`Over the rate limit: waiting ${waitMs / 1000} s`]);
-        this.#retries++;
-        await sleep(waitMs);
-      }
-    }
+  #retry<T>(attempt: () => Promise<T>): Promise<T> {
+    return retry(attempt, new Deadline(this.#endsAt - performance.now()), (error) => {
+      if (!isTransient(error) || (error.retryAfterMs ?? 0) > MAX_WAIT_MS) return false;
+      if (!this.#setbacks.has(error.code)) void tell([`Trying again after ${error.code}: ${error.message}`]);
+      this.#setbacks.set(error.code, (this.#setbacks.get(error.code) ?? 0) + 1);
+      return true;
+    });
   }
 }
-
-const MINTED: Way = { kind: "minted", name: "mintSync()" };

@@ -6,7 +6,7 @@ export interface Remote {
   readonly apiKey: string | undefined;
 }
 
-const TIMEOUT_MS = 10_000;
+export const TIMEOUT_MS = 10_000;
 
 /** Reads an address and a key as people paste them. No message quotes either, since either may hold a secret. */
 export function remoteOf(address: string, key?: string): Remote {
@@ -36,7 +36,7 @@ export async function send(
 ): Promise<unknown> {
   const [method, path] = request.split(" ");
   const headers = new Headers(apiKey ? { Authorization: `Bearer ${apiKey}` } : {});
-  const signal = AbortSignal.timeout(Math.ceil(Math.min(timeoutMs, TIMEOUT_MS)));
+  const signal = AbortSignal.timeout(timeoutMs);
   const reply = await fetch(url + path, { method, headers, signal, redirect: "manual" }).catch((error) => {
     throw signal.aborted
       ? new SnowflakeError("timeout", `${url} did not answer in time`)

@@ -83,10 +83,10 @@ describe("a healthy deployment passes", options, () => {
     });
     const { code, stdout } = await verify(url);
     expect(code, stdout).toBe(0);
-    expect(stdout).toContain("sent again: 2.");
+    expect(stdout).toMatch(/1 request met bad_reply.*\n.*1 request met rate_limited/);
   });
 
-  test("behind a relay with no day leases, and says what it did not see", async () => {
+  test("with no route for day leases, and says what it did not see", async () => {
     const url = await proxy(service, (request, forward) =>
       request.includes("day-leases") ? { status: 404, body: "Not Found" } : forward(),
     );
