@@ -60,7 +60,7 @@ type IDs struct {
 
 // New starts to take leases. width is how many ids a millisecond it can mint while the service is down.
 func New(url, key string, width int) (*IDs, error) {
-	key = strings.TrimSpace(key)
+	url, key = strings.TrimSpace(url), strings.TrimSpace(key)
 	switch {
 	case !regexp.MustCompile(`^https?://[^/]`).MatchString(url):
 		return nil, errors.New("url must start with http:// or https://")

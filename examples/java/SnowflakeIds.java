@@ -60,10 +60,10 @@ public final class SnowflakeIds implements AutoCloseable {
 
     /** Starts to take leases. {@code width} is how many ids a millisecond it can mint while the service is down. */
     public SnowflakeIds(String url, String key, int width) {
-        this.url = url.replaceAll("/+$", "");
+        this.url = url == null ? "" : url.strip().replaceAll("/+$", "");
         this.key = key == null ? "" : key.strip();
         this.width = width;
-        require(url.matches("https?://[^/].*"), "url must start with http:// or https://");
+        require(this.url.matches("https?://[^/].*"), "url must start with http:// or https://");
         require(this.key.matches("[!-~]*"), "key must be printable ASCII with no spaces");
         require(width >= 1 && width <= (this.key.isEmpty() ? 1 : MAX_WIDTH),
                 "width must be 1, or with a key up to " + MAX_WIDTH);

@@ -36,7 +36,7 @@ class SnowflakeIds:
 
     def __init__(self, url, key=None, width=1):
         """`width` is how many ids a millisecond it can mint while the service is down."""
-        key = (key or "").strip()
+        url, key = (url or "").strip(), (key or "").strip()
         if not re.match(r"https?://[^/]", url):
             raise ValueError("url must start with http:// or https://")
         if not re.fullmatch(r"[!-~]*", key):

@@ -51,7 +51,7 @@ async function inEachLanguage(target, story) {
       relay,
       checker,
       check,
-      start: (options) => driver.start({ url: `${relay.url}/`, key: ` ${KEY} `, ...options }),
+      start: (options) => driver.start({ url: `${relay.url}/ `, key: ` ${KEY} `, ...options }),
       mint: async (options) => check(await driver.mint(options)),
     });
   };
@@ -164,6 +164,31 @@ test("many threads repeat no id through a 429, an outage, a restart and a fork",
     },
   );
   expect(checker.ids).toBeGreaterThan(40_000);
+});
+
+test("a holder with no key mints through the service's own 429, and waits as long as it asks", async () => {
+  const service = await startService({ limits: [1000, 100, LANGUAGES.length] });
+  onTestFinished(service.stop);
+  await inEachLanguage(
+    () => service.url,
+    async ({ relay, start, mint }) => {
+      // Its first request is repeated until the allowance is spent.
+      relay.answer = async (_, forward) => {
+        let reply = await forward();
+        for (let left = 20; left > 0 && relay.requests.length === 1 && reply.status === 200; left--) {
+          reply = await forward();
+        }
+        return reply;
+      };
+      await start({ key: "" });
+      await mint({ threads: 2, count: 100 });
+      await expect.poll(() => relay.sentTo("/day-leases").at(-1).status, PATIENT).toBe(200);
+      const [refused, next] = relay.sentTo("/day-leases");
+      expect(refused.body.code).toBe("rate_limited");
+      expect(next.at - refused.at).toBeGreaterThanOrEqual(9990);
+      expect(next.at - refused.at).toBeLessThan(30_000);
+    },
+  );
 });
 
 test("a day lease alone gives a steady pace, at most a second ahead, spread over shards", async () => {
