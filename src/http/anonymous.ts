@@ -9,6 +9,7 @@ import { SnowflakeError } from "../id/error.ts";
 import type { Pair } from "../id/layout.ts";
 import type { Env } from "../service/env.ts";
 import type { Settings } from "../settings/settings.ts";
+import { log } from "./context.ts";
 
 /** The period of the rate limits in `wrangler.toml`. */
 const PERIOD_MS = 10_000;
@@ -34,16 +35,27 @@ export async function limitAnonymous(
     }
   }
   const isLease = asked.width !== undefined;
-  if (namesPair(asked, settings) && (isLease || settings.apiKeys.length > 0)) {
+  // A deployment that is not open to everyone has only its own developers and Workers here.
+  if (namesPair(asked, settings) && (isLease || settings.allowAnonymous)) {
     throw keyRequired(`${isLease ? "a lease" : "an id"} on a named datacenter and worker`);
   }
 
   const limiter =
     (asked.days && env.SNOWFLAKE_DAY_LEASE_LIMIT) ||
     (isLease ? env.SNOWFLAKE_LEASE_LIMIT : env.SNOWFLAKE_ID_LIMIT);
-  if (limiter && !(await limiter.limit({ key: networkOf(address) })).success) {
+  if (limiter && !(await isWithinLimit(limiter, address))) {
     const detail = `too many requests for ${isLease ? "leases" : "ids"} from this address. Wait, or send a key`;
     throw new SnowflakeError("rate_limited", detail, { retryAfterMs: PERIOD_MS });
+  }
+}
+
+/** The limits only bound a bill, so ids go on while the limiter is out of order. */
+async function isWithinLimit(limiter: RateLimit, address: string | undefined): Promise<boolean> {
+  try {
+    return (await limiter.limit({ key: networkOf(address) })).success;
+  } catch (error) {
+    log.writeOnce("rate_limiter_failed", "", { error: String(error) });
+    return true;
   }
 }
 
@@ -53,7 +65,10 @@ function namesPair({ datacenter, worker }: Asked, { datacenters }: Settings): bo
 }
 
 function keyRequired(what: string): SnowflakeError {
-  return new SnowflakeError("key_required", `${what} needs a key from SNOWFLAKE_API_KEYS`);
+  return new SnowflakeError(
+    "key_required",
+    `${what} needs a key: a SNOWFLAKE_KEY_<NAME>, or one of SNOWFLAKE_API_KEYS`,
+  );
 }
 
 /** One IPv6 subscriber has a whole /64. Requests with no address share one allowance. */

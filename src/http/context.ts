@@ -1,11 +1,18 @@
 import type { Context as HonoContext } from "hono";
 import type { Env } from "../service/env.ts";
+import { EventLog } from "../service/events.ts";
 import type { Caller } from "../service/service.ts";
 import type { Whereabouts } from "../settings/regions.ts";
 
+/** Who may use a route. `caller` is a key holder, or anyone where the deployment serves callers without a key. */
+export type Access = "anyone" | "caller" | "key" | "metrics" | "admin";
+
 export interface App {
   Bindings: Env;
+  Variables: { access: Access };
 }
+
+export const log = new EventLog();
 
 export type Context = HonoContext<App, string>;
 

@@ -1,36 +1,84 @@
 import { bearerAuth } from "hono/bearer-auth";
 import { SnowflakeError } from "../id/error.ts";
-import type { Settings } from "../settings/settings.ts";
-import type { App, Context } from "./context.ts";
+import { serviceOf } from "../service/service.ts";
+import type { Key, Settings } from "../settings/settings.ts";
+import { type Access, type App, type Context, log } from "./context.ts";
+import { runMiddleware } from "./middleware.ts";
 
-/** Who may use a route. `caller` needs a key only if the deployment has closed its ids to anonymous callers. */
-export type Access = "anyone" | "caller" | "key" | "admin";
-
-/** Checks the request's key against a route's access, and tells whether it had one. */
-export type Authorize = (c: Context, access: Access) => Promise<boolean> | false;
-
-export function createAuthorize({ apiKeys, adminKeys, allowAnonymous }: Settings): Authorize {
-  const checkKey = keyCheck("a key", "API_KEYS", [...apiKeys, ...adminKeys]);
-  const checkAdminKey = keyCheck("an admin key", "ADMIN_KEYS", adminKeys);
-  const idsArePublic = apiKeys.length === 0 || allowAnonymous;
-
-  return (c, access) => {
-    const isOpen = access === "anyone" || (access === "caller" && idsArePublic);
-    if (isOpen && !c.req.raw.headers.has("Authorization")) return false;
-    return access === "admin" ? checkAdminKey(c) : checkKey(c);
-  };
+interface Lock {
+  readonly roles: Key["role"][];
+  /** What a refusal asks for, and where to set one. */
+  readonly kind: string;
+  readonly setting: Key["setting"];
 }
 
-function keyCheck(kind: string, setting: string, keys: string[]): (c: Context) => Promise<true> {
-  // Hono compares in constant time with or without its default SHA-256, which would be paid on every request.
-  const check = bearerAuth<App>({ token: keys, hashFunction: (key: string) => key });
-  const detail =
-    keys.length > 0
-      ? `${kind} is missing or wrong. Send it as "Authorization: Bearer <key>"`
-      : `this deployment does not have ${kind}. Set one with "npx wrangler secret put SNOWFLAKE_${setting}"`;
-  return (c) =>
-    check(c, async () => {}).then(
-      () => true,
-      () => Promise.reject(new SnowflakeError("unauthorized", detail)),
+const KEY: Lock = { roles: ["api", "admin"], kind: "a key", setting: "SNOWFLAKE_API_KEYS" };
+
+const LOCKS: Record<Access, Lock> = {
+  // Even here a wrong key is refused, so that its sender finds out.
+  anyone: { ...KEY, roles: ["api", "admin", "metrics"] },
+  caller: KEY,
+  key: KEY,
+  metrics: { roles: ["metrics", "admin"], kind: "a metrics key", setting: "SNOWFLAKE_METRICS_KEYS" },
+  admin: { roles: ["admin"], kind: "an admin key", setting: "SNOWFLAKE_ADMIN_KEYS" },
+};
+
+const LOCAL_HOSTS = ["localhost", "127.0.0.1", "[::1]"];
+
+const CLOSED =
+  'this deployment is closed to callers without a key. Set one with "npx wrangler secret put SNOWFLAKE_API_KEYS" ' +
+  'and send it as "Authorization: Bearer <key>", or open it to everyone with SNOWFLAKE_ALLOW_ANONYMOUS = true';
+
+const encoder = new TextEncoder();
+
+const checkBearer = bearerAuth<App>({
+  verifyToken(token, c) {
+    const given = encoder.encode(token);
+    const key = serviceOf(c.env).settings.keys.find(
+      ({ secret, role }) =>
+        secret.length === given.length &&
+        crypto.subtle.timingSafeEqual(secret, given) &&
+        LOCKS[c.get("access")].roles.includes(role),
     );
+    if (key)
+      log.writeOnce("key_used", `${key.setting} ${key.position}`, {
+        setting: key.setting,
+        position: key.position,
+      });
+    return key !== undefined;
+  },
+});
+
+/** Throws `unauthorized` unless the request may use a route with this access. Tells whether it had a key. */
+export async function authorize(c: Context, settings: Settings, access: Access): Promise<boolean> {
+  if (!c.req.raw.headers.has("Authorization")) {
+    if (access === "anyone" || (access === "caller" && settings.allowAnonymous)) return false;
+    if (access === "caller" && !settings.keys.some(({ role }) => role === "api")) {
+      if (isPrivate(c.req.raw)) return false;
+      throw new SnowflakeError("unauthorized", CLOSED);
+    }
+  }
+  c.set("access", access);
+  try {
+    await runMiddleware(checkBearer, c);
+    return true;
+  } catch {
+    throw refusal(LOCKS[access], settings);
+  }
+}
+
+/**
+ * Whether a request came to a developer's own machine, or was made by a Worker and sent over a binding.
+ * Cloudflare routes by host, so none from the internet is for a local host; and each of those has a
+ * Host header and `cf`, which it keeps when a Worker passes it on.
+ */
+function isPrivate({ url, headers, cf }: Request): boolean {
+  return LOCAL_HOSTS.includes(new URL(url).hostname) || !(headers.has("Host") || cf);
+}
+
+function refusal({ roles, kind, setting }: Lock, { keys }: Settings): SnowflakeError {
+  const detail = keys.some(({ role }) => roles.includes(role))
+    ? `${kind} is missing or wrong. Send it as "Authorization: Bearer <key>"`
+    : `this deployment does not have ${kind}. Set one with "npx wrangler secret put ${setting}"`;
+  return new SnowflakeError("unauthorized", detail);
 }

@@ -1,7 +1,7 @@
 import { type JsonSchema, toJsonSchema } from "@valibot/to-json-schema";
 import type * as v from "valibot";
 import type { Fields } from "../service/fields.ts";
-import type { Access } from "./keys.ts";
+import type { Access } from "./context.ts";
 import { REPLIES, type ReplyName } from "./reply-schemas.ts";
 import { ROUTES, type Route } from "./routes.ts";
 
@@ -10,6 +10,7 @@ const SECURITY: Record<Access, object[]> = {
   anyone: [],
   caller: [{}, { key: [] }],
   key: [{ key: [] }],
+  metrics: [{ metricsKey: [] }, { adminKey: [] }],
   admin: [{ adminKey: [] }],
 };
 
@@ -43,8 +44,9 @@ export function openApiDocument(fields: Fields): object {
         key: {
           type: "http",
           scheme: "bearer",
-          description: "One of SNOWFLAKE_API_KEYS or SNOWFLAKE_ADMIN_KEYS.",
+          description: "A SNOWFLAKE_KEY_<NAME>, or one of SNOWFLAKE_API_KEYS or SNOWFLAKE_ADMIN_KEYS.",
         },
+        metricsKey: { type: "http", scheme: "bearer", description: "One of SNOWFLAKE_METRICS_KEYS." },
         adminKey: { type: "http", scheme: "bearer", description: "One of SNOWFLAKE_ADMIN_KEYS." },
       },
     },

@@ -4,7 +4,7 @@ import { bounds, decode } from "../id/parts.ts";
 import { encode, parse } from "../id/read.ts";
 import type { Fields, FieldsOf } from "../service/fields.ts";
 import type { Caller, Service } from "../service/service.ts";
-import type { Access } from "./keys.ts";
+import type { Access } from "./context.ts";
 import { idReply, idsReply } from "./replies.ts";
 import type { ReplyName, ReplyOf } from "./reply-schemas.ts";
 
@@ -89,7 +89,7 @@ export const ROUTES: Route[] = [
     fields: "bounds",
     reply: "Bounds",
     handle: (service, fields) => {
-      const { min, max } = bounds(fields, layoutOf(service, fields));
+      const { min, max } = bounds({ from: fields.from, to: fields.to }, layoutOf(service, fields));
       return { min: encode(min, fields.encoding), max: encode(max, fields.encoding) };
     },
   }),

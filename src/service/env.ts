@@ -19,6 +19,8 @@ export type Env = {
   readonly SNOWFLAKE_SIGNING_KEYS?: Setting;
   readonly SNOWFLAKE_API_KEYS?: Setting;
   readonly SNOWFLAKE_ADMIN_KEYS?: Setting;
+  readonly SNOWFLAKE_METRICS_KEYS?: Setting;
+  readonly [namedKey: `SNOWFLAKE_KEY_${string}`]: Setting | undefined;
   readonly SNOWFLAKE_ALLOW_ANONYMOUS?: Setting;
   readonly SNOWFLAKE_ALLOWED_ORIGINS?: Setting;
 };

@@ -1,28 +1,39 @@
-export type EventName =
-  | "clock_moved_backwards"
-  | "standby_used"
-  | "sibling_used"
-  | "layout_changed"
-  | "node_assigned"
-  | "object_failed"
-  | "internal_error";
-
 /** A lasting fault meets every request, and must not cost a line for each. */
-const QUIET_MS = 10_000;
+const NOTICE = { level: "warn", quietMs: 10_000 } as const;
+/** Nothing is wrong, and a line an hour shows that it goes on.  */
+const ROUTINE = { level: "info", quietMs: 3_600_000 } as const;
+
+const EVENTS = {
+  clock_moved_backwards: NOTICE,
+  standby_used: NOTICE,
+  sibling_used: NOTICE,
+  pair_far_ahead: NOTICE,
+  leases_ran_out: NOTICE,
+  layout_changed: NOTICE,
+  object_failed: NOTICE,
+  rate_limiter_failed: NOTICE,
+  internal_error: NOTICE,
+  node_assigned: NOTICE,
+  key_used: ROUTINE,
+} as const;
+
+export type EventName = keyof typeof EVENTS;
 
 /** Writes one JSON line for each rare event. */
 export class EventLog {
   readonly #loggedAt = new Map<string, number>();
 
   write(event: EventName, details: object): void {
-    console.warn(JSON.stringify({ event, ...details }));
+    const line = JSON.stringify({ event, ...details });
+    if (EVENTS[event].level === "warn") console.warn(line);
+    else console.info(line);
   }
 
   /** Writes the event, unless this isolate did so lately for the same subject. */
   writeOnce(event: EventName, subject: string, details: object): void {
     const key = `${event} ${subject}`;
     const now = Date.now();
-    if (Math.abs(now - (this.#loggedAt.get(key) ?? -Infinity)) < QUIET_MS) return;
+    if (Math.abs(now - (this.#loggedAt.get(key) ?? -Infinity)) < EVENTS[event].quietMs) return;
     this.#loggedAt.set(key, now);
     this.write(event, details);
   }

@@ -10,11 +10,13 @@ import type { Settings } from "../settings/settings.ts";
 
 const tidy = (value: unknown): unknown => (typeof value === "string" ? value.trim().toLowerCase() : value);
 
+const isDigits = (value: unknown): boolean => typeof value === "string" && /^\s*\d+\s*$/.test(value);
+
 function whole(min: number, max: number, about: string): v.GenericSchema<unknown, number> {
   const valid = `a whole number from ${min} to ${max}`;
   return v.pipe(
     v.unknown(),
-    v.transform((value) => (typeof value === "string" && /^\s*\d+\s*$/.test(value) ? Number(value) : value)),
+    v.transform((value) => (isDigits(value) || typeof value === "bigint" ? Number(value) : value)),
     v.number(valid),
     v.integer(valid),
     v.minValue(min, valid),
@@ -34,7 +36,10 @@ function oneOf<const T extends string>(options: T[], about: string): v.GenericSc
 
 /** Read further by the id functions, which name the field if it is wrong. */
 function time(about: string): v.GenericSchema<string | number> {
-  return v.pipe(v.union([v.string(), v.number()], "a time"), v.description(`${about} Unix ms, or ISO 8601.`));
+  return v.pipe(
+    v.union([v.string(), v.number()], "a time"),
+    v.description(`${about} Unix ms, a date, a month, or a time with its offset.`),
+  );
 }
 
 const NAME_RULE = "1 to 128 letters, digits and . _ : @ [ ] -, not starting with a dot";
@@ -106,7 +111,7 @@ export function fieldsFor({ shape, datacenters }: Settings) {
     }),
     bounds: v.object({
       from: v.optional(time("The first time, inclusive.")),
-      to: v.optional(time("The last time, inclusive; a date counts whole.")),
+      to: v.optional(time("The last time, inclusive. A date or a month includes all of it.")),
       ...reading,
     }),
     node: v.object({ name }),

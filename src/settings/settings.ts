@@ -1,12 +1,23 @@
 import { MAX_DAYS } from "../core/limits.ts";
 import { CLOCK_POLICIES, type ClockPolicy } from "../core/terms.ts";
-import { choose, invalid, mustBe, quote, SnowflakeError } from "../id/error.ts";
+import { choose, invalid, SnowflakeError } from "../id/error.ts";
 import { formatTime } from "../id/iso-time.ts";
 import { parseEpoch } from "../id/known-layouts.ts";
 import { DEFAULT_LAYOUT, type Shape, shapeOf } from "../id/layout.ts";
 import { decode } from "../id/parts.ts";
 import { DAY_MS, parseTime } from "../id/time.ts";
 import { Datacenters } from "./datacenters.ts";
+import { misspellingsIn, type Name, namedKeysIn, unprefixedIn, type Vars } from "./names.ts";
+import { listOf, parseKey, parseOrigin, parseShape, textOf } from "./values.ts";
+
+export interface Key {
+  /** As bytes, ready to be compared in constant time. */
+  readonly secret: Uint8Array;
+  readonly role: "api" | "admin" | "metrics";
+  /** Where it is set, which is how the log refers to it. The first key of a list has position 1. */
+  readonly setting: Name;
+  readonly position: number;
+}
 
 export interface Settings {
   readonly shape: Shape;
@@ -18,167 +29,154 @@ export interface Settings {
   readonly dayLeasesFrom: number;
   /** The first one signs leases. */
   readonly signingKeys: string[];
-  readonly apiKeys: string[];
-  readonly adminKeys: string[];
+  /** The keys that callers send. */
+  readonly keys: Key[];
   readonly allowAnonymous: boolean;
   readonly origins: "*" | string[];
 }
 
-/** A Worker's variables, secrets and bindings. */
-type Vars = { readonly [name: `SNOWFLAKE_${string}`]: unknown };
-
-const PREFIX = "SNOWFLAKE_";
-export const NAMES = [
-  "EPOCH",
-  "BITS",
-  "CLOCK_POLICY",
-  "DATACENTERS",
-  "IDS_ABOVE",
-  "DAY_LEASES_FROM",
-  "SIGNING_KEYS",
-  "API_KEYS",
-  "ADMIN_KEYS",
-  "ALLOW_ANONYMOUS",
-  "ALLOWED_ORIGINS",
-] as const;
-/** The longest that a day lease of an earlier deployment can outlive it. */
-const DAY_LEASE_LIFE_MS = (MAX_DAYS + 2) * DAY_MS;
-const MAX_DATACENTERS = 2 ** 16;
+const BINDINGS = ["SNOWFLAKE_SEQUENCER", "SNOWFLAKE_REGISTRY"];
 const POLICIES = Object.fromEntries(CLOCK_POLICIES.map((policy) => [policy, policy]));
 
-/** Checks every setting, or throws `misconfigured` naming the first that is wrong. */
-export function readSettings(env: Vars): Settings {
-  const read = <T>(
-    name: (typeof NAMES)[number],
-    fallback: T,
-    parse: (text: string, raw: unknown) => T,
-  ): T => {
-    const raw: unknown = env[`${PREFIX}${name}`];
-    try {
-      if (raw === undefined) return fallback;
-      if (typeof raw === "object") {
-        throw invalid("it must be a string, a number or a boolean. Write a list as one string, with commas");
-      }
-      const text = String(raw).trim();
-      if (!text) throw invalid("it is empty. Give it a value, or remove it");
-      return parse(text, raw);
-    } catch (error) {
-      throw misconfigured(name, (error as Error).message);
-    }
-  };
+/** The longest that a day lease of an earlier deployment can outlive it. */
+const DAY_LEASE_LIFE_MS = (MAX_DAYS + 2) * DAY_MS;
 
-  for (const binding of ["SEQUENCER", "REGISTRY"] as const) {
-    if (!env[`${PREFIX}${binding}`]) throw misconfigured(binding, "this Durable Object binding is missing");
-  }
-  checkSpelling(env);
-  const epoch = read("EPOCH", DEFAULT_LAYOUT.epoch, parseEpoch);
-  const shape = read("BITS", shapeOf({ ...DEFAULT_LAYOUT, epoch }), (bits) => parseShape(epoch, bits));
-  const datacenters =
-    read("DATACENTERS", undefined, (text) => new Datacenters(shape, listOf(text))) ?? new Datacenters(shape);
-  const firstAllowed = read("IDS_ABOVE", undefined, (_, raw) => decode(raw as string, shape).timestamp + 1);
-  return {
-    shape,
-    datacenters,
-    policy: read<ClockPolicy>("CLOCK_POLICY", "hold", (text) => {
-      const policy = choose("it", POLICIES, text);
-      if (policy === "standby") datacenters.checkStandbys();
-      return policy;
-    }),
-    notBefore: firstAllowed ?? epoch,
-    dayLeasesFrom: read("DAY_LEASES_FROM", firstAllowed ? firstAllowed + DAY_LEASE_LIFE_MS : 0, (text) =>
-      parseTime("it", text),
-    ),
-    signingKeys: read("SIGNING_KEYS", [], parseKeys),
-    apiKeys: read("API_KEYS", [], parseKeys),
-    adminKeys: read("ADMIN_KEYS", [], parseKeys),
-    allowAnonymous: read("ALLOW_ANONYMOUS", false, (text) =>
-      choose("it", { true: true, false: false }, text),
-    ),
-    origins: read("ALLOWED_ORIGINS", "*", parseOrigins),
-  };
+/** The highest id of a running generator is dated about now. Further off than this, the epoch is in doubt. */
+const PLAUSIBLE_MS = 30 * DAY_MS;
+
+/** No later date counts as long ago, or settings that work today would stop working as they aged. */
+const LONG_AGO = Date.UTC(2026, 11, 1);
+
+/** The service's settings. Throws `misconfigured`, naming every mistake. */
+export function readSettings(env: Vars): Settings {
+  const { settings, mistakes } = survey(env);
+  for (const name of BINDINGS)
+    if (!env[name]) mistakes.push(`${name}: this Durable Object binding is missing`);
+  if (mistakes.length > 0) throw new SnowflakeError("misconfigured", mistakes.join("; "));
+  return settings;
+}
+
+/**
+ * Every mistake in a Worker's variables, for a check before a deploy. It also names settings that lack
+ * their prefix, which the running service must leave alone: they may belong to a Worker that embeds it.
+ */
+export function mistakesIn(vars: Vars): string[] {
+  const { settings, mistakes, isLayoutRead } = survey(vars);
+  // A deployment that takes over from another may be meant to wait a while for its first id.
+  const stop = isLayoutRead ? stopOf(settings, PLAUSIBLE_MS) : undefined;
+  return [...mistakes, ...(stop ? [stop.message] : []), ...unprefixedIn(vars)];
 }
 
 /** Throws if the settings allow no id of the present time. */
-export function checkPresent({ notBefore, shape }: Settings): void {
+export function checkPresent(settings: Settings): void {
+  const stop = stopOf(settings, 0);
+  if (stop) throw stop;
+}
+
+/** Why no id can be issued within `patienceMs` from now, if none can. */
+function stopOf({ notBefore, shape }: Settings, patienceMs: number): SnowflakeError | undefined {
   const now = Date.now();
   if (now >= shape.endsAt) {
-    throw new SnowflakeError(
-      "time_exhausted",
-      `${PREFIX}EPOCH and ${PREFIX}BITS hold no time after ${formatTime(shape.endsAt - 1)}`,
-    );
+    const detail = `SNOWFLAKE_EPOCH and SNOWFLAKE_BITS hold no time after ${formatTime(shape.endsAt - 1)}`;
+    return new SnowflakeError("time_exhausted", detail);
   }
   const waitMs = notBefore - now;
-  if (waitMs <= 0) return;
-  if (notBefore === shape.epoch) throw misconfigured("EPOCH", `the clock is ${waitMs} ms before the epoch`);
-  throw misconfigured(
-    "IDS_ABOVE",
-    `ids pass it in ${Math.ceil(waitMs / 1000)} s, at ${formatTime(notBefore)}. If that is far off, ${PREFIX}EPOCH may be wrong`,
-  );
+  if (waitMs <= patienceMs) return;
+  const detail =
+    notBefore === shape.epoch
+      ? `SNOWFLAKE_EPOCH: the clock is ${waitMs} ms before the epoch`
+      : `SNOWFLAKE_IDS_ABOVE: ids pass it in ${Math.ceil(waitMs / 1000)} s, at ${formatTime(notBefore)}. ` +
+        "If that is far off, SNOWFLAKE_EPOCH may be wrong";
+  return new SnowflakeError("misconfigured", detail);
 }
 
-function misconfigured(name: string, cause: string): SnowflakeError {
-  return new SnowflakeError("misconfigured", `${PREFIX}${name}: ${cause}`);
-}
+/** Reads all settings. A wrong one is noted, and its default stands in so that the rest are still checked. */
+function survey(vars: Vars): { settings: Settings; mistakes: string[]; isLayoutRead: boolean } {
+  const reader = new Reader(vars);
+  const epoch = reader.one("SNOWFLAKE_EPOCH", parseEpoch) ?? DEFAULT_LAYOUT.epoch;
+  const shape =
+    reader.one("SNOWFLAKE_BITS", (bits) => parseShape(epoch, bits)) ?? shapeOf({ ...DEFAULT_LAYOUT, epoch });
+  const isLayoutRead = reader.mistakes.length === 0;
 
-/** `SNOWFLAKE_API_KEY` would otherwise leave the service open, and nobody the wiser. */
-function checkSpelling(env: Vars): void {
-  const gist = (key: string): string => key.toUpperCase().replaceAll("_", "");
-  for (const key of Object.keys(env)) {
-    const meant = NAMES.find((name) => [gist(key), `${gist(key)}S`].includes(gist(PREFIX + name)));
-    if (meant && !(PREFIX + meant in env)) {
-      throw misconfigured(meant, `${quote(key)} is set, which looks like a misspelling of it`);
-    }
-  }
-}
-
-function listOf(text: string): string[] {
-  const items = text
-    .split(",")
-    .map((item) => item.trim())
-    .filter(Boolean);
-  if (items.length === 0) throw invalid("it is an empty list. Give it a value, or remove it");
-  return items;
-}
-
-function parseShape(epoch: number, bits: string): Shape {
-  const shape = shapeOf({ epoch, bits });
-  if (shape.totalBits > 63) {
-    throw mustBe("bits", "at most 63 in all, so that ids fit a signed 64-bit column", bits);
-  }
-  if (shape.datacenters > MAX_DATACENTERS) throw mustBe("bits", "at most 16 for the datacenter", bits);
-  return shape;
-}
-
-function parseKeys(text: string): string[] {
-  const keys = listOf(text);
-  // The message must not quote the key.
-  const bad = keys.findIndex((key) => !/^[\w.~+/-]+=*$/.test(key));
-  if (bad < 0) return keys;
-  throw invalid(
-    `key ${bad + 1} cannot be a bearer token. Use letters, digits and . _ ~ + / -, with commas between keys`,
-  );
-}
-
-function parseOrigins(text: string): "*" | string[] {
-  const origins = listOf(text);
-  if (origins.includes("*")) return "*";
-  return origins.map((origin) => {
-    const url = URL.canParse(origin) ? new URL(origin) : undefined;
-    if (
-      !url?.host ||
-      origin.includes("*") ||
-      url.username ||
-      url.pathname.length > 1 ||
-      url.search ||
-      url.hash
-    ) {
-      throw mustBe(
-        "each origin",
-        "a scheme and a host with no path or wildcard, like https://app.example.com",
-        origin,
-      );
-    }
-    // Not `url.origin`, which is "null" for the schemes of app shells and browser extensions.
-    return `${url.protocol}//${url.host}`;
+  const datacenters =
+    reader.one("SNOWFLAKE_DATACENTERS", (text) => new Datacenters(shape, listOf(text))) ??
+    new Datacenters(shape);
+  const policy = reader.one("SNOWFLAKE_CLOCK_POLICY", (text) => {
+    const chosen = choose("it", POLICIES, text);
+    if (chosen === "standby") datacenters.checkStandbys();
+    return chosen;
   });
+  const firstAllowed = reader.one("SNOWFLAKE_IDS_ABOVE", (_, raw) => {
+    const { timestamp } = decode(raw as string, shape);
+    if (isLayoutRead && vars.SNOWFLAKE_EPOCH === undefined) checkDefaultEpochFits(timestamp);
+    return timestamp + 1;
+  });
+  const dayLeasesFrom = reader.one("SNOWFLAKE_DAY_LEASES_FROM", (text) => parseTime("it", text));
+
+  const keysOf = (role: Key["role"], setting: Name): Key[] =>
+    reader.list(setting, (text, position) => {
+      const secret = new TextEncoder().encode(parseKey(text, position));
+      return { secret, role, setting, position };
+    });
+  const keys = [
+    ...keysOf("admin", "SNOWFLAKE_ADMIN_KEYS"),
+    ...namedKeysIn(vars).flatMap((name) => keysOf("api", name)),
+    ...keysOf("api", "SNOWFLAKE_API_KEYS"),
+    ...keysOf("metrics", "SNOWFLAKE_METRICS_KEYS"),
+  ];
+  const origins = reader.list("SNOWFLAKE_ALLOWED_ORIGINS", parseOrigin);
+
+  const settings: Settings = {
+    shape,
+    datacenters,
+    policy: policy ?? "hold",
+    notBefore: firstAllowed ?? epoch,
+    dayLeasesFrom: dayLeasesFrom ?? (firstAllowed ? firstAllowed + DAY_LEASE_LIFE_MS : 0),
+    signingKeys: reader.list("SNOWFLAKE_SIGNING_KEYS", parseKey),
+    keys,
+    allowAnonymous:
+      reader.one("SNOWFLAKE_ALLOW_ANONYMOUS", (text) => choose("it", { true: true, false: false }, text)) ??
+      false,
+    origins: origins.length === 0 || origins.includes("*") ? "*" : origins,
+  };
+  return { settings, mistakes: [...reader.mistakes, ...misspellingsIn(vars)], isLayoutRead };
+}
+
+/** The first id fixes the epoch for good, so a forgotten one must be caught before it. */
+function checkDefaultEpochFits(highestIdAt: number): void {
+  if (highestIdAt >= Math.min(LONG_AGO, Date.now() - PLAUSIBLE_MS)) return;
+  throw invalid(
+    `it dates from ${formatTime(highestIdAt)} under the default epoch, so its generator may have a later one. ` +
+      `Set SNOWFLAKE_EPOCH to that generator's epoch, or to ${DEFAULT_LAYOUT.epoch} if the default is right`,
+  );
+}
+
+/** Parses settings, and collects what is wrong with them where a parser would stop at the first. */
+class Reader {
+  readonly mistakes: string[] = [];
+  readonly #vars: Vars;
+
+  constructor(vars: Vars) {
+    this.#vars = vars;
+  }
+
+  /** Undefined if the setting is unset or wrong. */
+  one<T>(name: Name, parse: (text: string, raw: unknown) => T): T | undefined {
+    const raw = this.#vars[name];
+    return raw === undefined ? undefined : this.#attempt(name, () => parse(textOf(raw), raw));
+  }
+
+  /** The good items of a list with commas. */
+  list<T>(name: Name, parse: (item: string, position: number) => T): T[] {
+    const items = this.one(name, listOf) ?? [];
+    return items.flatMap((item, index) => this.#attempt(name, () => [parse(item, index + 1)]) ?? []);
+  }
+
+  #attempt<T>(name: Name, parse: () => T): T | undefined {
+    try {
+      return parse();
+    } catch (error) {
+      this.mistakes.push(`${name}: ${(error as Error).message}`);
+    }
+  }
 }

@@ -104,7 +104,7 @@ describe("fields", () => {
     ["POST /leases?width=1025", /^width must be .* 1 to 1024/],
     ["POST /leases?worker=9", /^worker needs a datacenter/],
     ["POST /id?datacenter=9", /^datacenter is given twice/, { json: { datacenter: 9 } }],
-    ["POST /id?datacenter=9", /^worker is given twice/, { body: '{"worker":1,"worker":9}' }],
+    ["POST /id?datacenter=9", /^worker is given twice/, { body: '{"Worker":1,"worker":9}' }],
     ["POST /id?datacenter=9", /^worker is given twice/, { body: "worker=1&worker=9", headers: form }],
     ["POST /id?datacenter=9", /^worker must be .* not null/, { json: { worker: null } }],
     ["POST /id?datacenter=9", /^worker must be .* not an object/, { json: { worker: { format: "}" } } }],

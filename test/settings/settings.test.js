@@ -1,6 +1,7 @@
 import fc from "fast-check";
 import { expect, test } from "vitest";
-import { NAMES, readSettings } from "../../src/settings/settings.ts";
+import { NAMES } from "../../src/settings/names.ts";
+import { readSettings } from "../../src/settings/settings.ts";
 import { coded, holds } from "../support/expect.js";
 
 const BINDINGS = { SNOWFLAKE_SEQUENCER: {}, SNOWFLAKE_REGISTRY: {} };
@@ -15,8 +16,7 @@ test("nothing needs to be set", () => {
     shape: { epoch: 1288834974657, bits: "41,5,5,12" },
     policy: "hold",
     notBefore: 1288834974657,
-    apiKeys: [],
-    adminKeys: [],
+    keys: [],
     allowAnonymous: false,
     origins: "*",
   });
@@ -28,9 +28,12 @@ test.each([
   [{ EPOCH: 0 }, { shape: { epoch: 0 } }],
   [{ BITS: " 41, 2, 2, 8, " }, { shape: { bits: "41,2,2,8" } }],
   [{ CLOCK_POLICY: " Standby" }, { policy: "standby" }],
-  [{ IDS_ABOVE: " 4194304\n" }, { notBefore: 1288834974659 }],
-  [{ API_KEYS: " a , b+/= ,\n" }, { apiKeys: ["a", "b+/="] }],
-  [{ ADMIN_KEYS: 12345 }, { adminKeys: ["12345"] }],
+  [{ IDS_ABOVE: " 4194304\n", EPOCH: 1288834974657 }, { notBefore: 1288834974659 }],
+  [
+    { SIGNING_KEYS: " sixteen-letters+ , sixteen-letter/= ,\n" },
+    { signingKeys: ["sixteen-letters+", "sixteen-letter/="] },
+  ],
+  [{ SIGNING_KEYS: 1234567890123456 }, { signingKeys: ["1234567890123456"] }],
   [{ ALLOW_ANONYMOUS: "TRUE " }, { allowAnonymous: true }],
   [{ ALLOW_ANONYMOUS: false }, { allowAnonymous: false }],
   [{ ALLOWED_ORIGINS: " * " }, { origins: "*" }],
@@ -55,6 +58,10 @@ test.each([
   ["IDS_ABOVE", 1724551110456381400, /rounded/],
   ["IDS_ABOVE", "9223372036854775808", /2\^63/],
   ["API_KEYS", " ", /empty/],
+  ...["API_KEYS", "ADMIN_KEYS", "METRICS_KEYS", "SIGNING_KEYS", "KEY_BILLING"].flatMap((name) => [
+    [name, "a", /key 1 is shorter than 16/],
+    [name, "sixteen-letters+,fifteen-letters", /key 2 is shorter than 16/],
+  ]),
   ["ALLOW_ANONYMOUS", "maybe", /true, false/],
   ...["example.com", "localhost:3000", "https://example.com/app", "https://*.example.com", "null"].map(
     (origin) => ["ALLOWED_ORIGINS", origin, /a scheme and a host/],
@@ -65,22 +72,28 @@ test.each([
 });
 
 test("a bad key is not quoted", () => {
-  expect(() => read({ API_KEYS: "good,top secret" })).toThrow(
+  expect(() => read({ API_KEYS: "a-good-key-that-is-long,top secret" })).toThrow(
     /^SNOWFLAKE_API_KEYS: key 2 (?!.*(secret|good))/,
   );
 });
 
-test.each(["API_KEY", "api_keys", "APIKEYS", "DATACENTER"])(
-  "the near miss %s does not go unnoticed",
-  (name) => {
-    expect(() => read({ [name]: "1" })).toThrow(
-      coded("misconfigured", RegExp(`SNOWFLAKE_${name}.*misspelling`)),
-    );
-  },
-);
+test.each([
+  "API_KEY",
+  "api_keys",
+  "APIKEYS",
+  "DATACENTER",
+  "DATACENTRES",
+  "EPOHC",
+  "ALLOW_ORIGINS",
+  "ALLOW-ANONYMUS",
+])("the near miss %s does not go unnoticed", (name) => {
+  expect(() => read({ [name]: "1" })).toThrow(
+    coded("misconfigured", RegExp(`SNOWFLAKE_${name}.*misspelling`)),
+  );
+});
 
 test("a Worker's own variables are left alone, and a missing binding is named", () => {
-  expect(read({ ACCOUNT: "x" }).policy).toBe("hold");
+  expect(read({ ACCOUNT: "x", URL: "x", ROLE: "x", KEY: "x", APP_KEY: "x" }).policy).toBe("hold");
   expect(() => read({ REGISTRY: undefined })).toThrow(/SNOWFLAKE_REGISTRY.*missing/);
 });
 
@@ -120,7 +133,7 @@ test("any set of datacenters is owned exactly, and regions and nodes stay inside
 test("any value of any setting is read or refused by name", () => {
   holds(
     fc.property(
-      fc.constantFrom(...NAMES),
+      fc.constantFrom(...NAMES.map((name) => name.replace("SNOWFLAKE_", ""))),
       fc.oneof(fc.jsonValue(), fc.stringMatching(/^[\d, -]{0,12}$/), fc.webUrl()),
       (name, value) => {
         try {
