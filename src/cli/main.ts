@@ -7,6 +7,7 @@ import { type FormatOptions, resolveFormat } from "../id/format.ts";
 import { KNOWN_LAYOUTS } from "../id/known-layouts.ts";
 import { DEFAULT_LAYOUT } from "../id/layout.ts";
 import { printBounds } from "./bounds.ts";
+import { check } from "./check.ts";
 import { decodeIds } from "./decode.ts";
 import { printIds } from "./ids.ts";
 import { EXIT, tell } from "./output.ts";
@@ -128,6 +129,13 @@ remoteCommand("ids", "fetch new ids, and print one a line", printIds)
   .addOption(encodingOption("how to write the ids"))
   .option("--datacenter <number>", "fetch from this datacenter", whole(0, Number.MAX_SAFE_INTEGER))
   .option("--worker <number>", "fetch from this worker of --datacenter", whole(0, Number.MAX_SAFE_INTEGER));
+
+program
+  .command("check")
+  .description("name every mistake in a wrangler config's settings, before a deploy")
+  .argument("[config]", "a wrangler.toml, .json or .jsonc (default: the one that wrangler would use)")
+  .option("-e, --env <name>", "check one environment (default: the top level and every environment)")
+  .action(check);
 
 remoteCommand(
   "verify",

@@ -2,7 +2,7 @@ import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import { cli } from "./command.js";
 
-const COMMANDS = ["decode", "bounds", "ids", "verify", "status"];
+const COMMANDS = ["decode", "bounds", "ids", "check", "verify", "status"];
 
 test("--version is the package's", async () => {
   const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
