@@ -35,8 +35,11 @@ export function bareLiteral(text: string): string {
 /** Thousands, with one kind of separator used at least twice: 1,234 could be a fraction. */
 export const GROUPED = /^[1-9]\d{0,2}([,.'’ ])\d{3}(?:\1\d{3})+$/;
 
+/** A number copied from a list or a statement with what ends it. With fewer digits it could be the start of thousands. */
+const TERMINATED = /^(\d{4}\w*)[,;]$/;
+
 /** The digits of a whole decimal number, however it is written, or undefined if `text` is not one. */
 export function digitsOf(text: string): string | undefined {
-  const digits = GROUPED.test(text) ? text.replace(/\D/g, "") : bareLiteral(text);
+  const digits = GROUPED.test(text) ? text.replace(/\D/g, "") : bareLiteral(text.replace(TERMINATED, "$1"));
   return /^\d+$/.test(digits) ? digits : undefined;
 }

@@ -45,6 +45,8 @@ export function readDecimal(id: Id): string {
 }
 
 function pastedValueOf(text: string, notation: Notation): bigint | undefined {
+  const clean = cleanValueOf(text, notation);
+  if (clean !== undefined) return clean;
   // A literal says that it is hex, and languages do not pad one. Where hex was not expected it must be whole.
   const literal = /^0x([\da-f]+)$/i.exec(bareLiteral(text))?.[1];
   if (literal && (notation.name === "hex" || literal.length === NOTATIONS.hex.length)) {

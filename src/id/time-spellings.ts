@@ -31,7 +31,7 @@ const DAY = /(?<day>\d\d?)(?:st|nd|rd|th)?/.source;
 const CLOCK =
   /(?<hour>\d\d?):(?<minute>\d\d)(?::(?<second>\d\d)(?:[.,](?<fraction>\d+))?)?(?: ?(?<half>[ap])m\b)?/
     .source;
-const ZONE = "(?<zone>(?:[ +−a-z-].*)?)";
+const ZONE = "(?<zone>(?:[ +a-z-].*)?)";
 const TIME = `(?:(?:t|:|,? | at )${CLOCK}${ZONE})?`;
 
 const FORMS = [
@@ -47,7 +47,7 @@ const FORMS = [
   .map((form) => new RegExp(`^${form}$`));
 
 export function spelledIn(text: string): Spelled | undefined {
-  const lower = text.toLowerCase();
+  const lower = text.toLowerCase().replace(/\p{Dash}/gu, "-");
   return FORMS.find((form) => form.test(lower))?.exec(lower)?.groups;
 }
 
@@ -68,7 +68,7 @@ const REMARK = / ?(?:\(.*\)|\[.*\]| m=[ +-]?[\d.]+)$/;
  * query string makes a space of it.
  */
 const OFFSET =
-  /^(?:(?:gmt|utc) ?)?(?:(?<sign>[+−-])|(?=\d\d))(?<hours>\d\d|\d(?!\d))(?::?(?<minutes>[0-5]\d))?(?: [a-z]{3,5}| \k<sign>?\k<hours>\k<minutes>?)?$/;
+  /^(?:(?:gmt|utc) ?)?(?:(?<sign>[+-])|(?=\d\d))(?<hours>\d\d|\d(?!\d))(?::?(?<minutes>[0-5]\d))?(?: [a-z]{3,5}| \k<sign>?\k<hours>\k<minutes>?)?$/;
 const MAX_OFFSET_HOURS = 18;
 
 /** Minutes east of UTC, or undefined if `zone` does not settle them. */

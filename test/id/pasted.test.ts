@@ -34,6 +34,8 @@ test.each([
   ...[",", ".", " ", "\u202f", "'", "’", "_"].map((mark) => ID.replace(/\B(?=(\d{3})+$)/g, mark)),
   ...[`0x${HEX}`, `0X${HEX.toUpperCase()}`, `0x${HEX}n`, `0x${HEX.replace(/(.{4})(?=.)/g, "$1_")}_u64`],
   `"${ID}n"`,
+  `${ID},`,
+  `${ID}L;`,
 ])("reads %s", (text) => {
   expect(parse(text)).toBe(ID);
   expect(compare(text, ID)).toBe(0);
@@ -55,6 +57,7 @@ test.each([
     `"${ID}`,
     `${ID}"`,
     "1,234",
+    "172,",
     "1,724,55",
     "1,724.551",
     "12 34",
