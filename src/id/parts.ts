@@ -91,7 +91,8 @@ export function bounds(
   ...format: Optional<Format>
 ): { min: string; max: string } {
   const { shape, notation } = resolveFormat(optionIn(format));
-  const { from, to } = range ?? {};
+  checkKeys("range", range, ["from", "to"]);
+  const { from, to } = range;
   if (from === undefined && to === undefined) throw invalid("from or to is required");
   const first = from === undefined ? -Infinity : parseTime("from", from);
   const last = to === undefined ? Infinity : parseTime("to", to, "end");

@@ -154,7 +154,9 @@ describe("bounds", () => {
 
   test.each([
     [{}, /^from or to is required/],
-    [undefined, /^from or to is required/],
+    [undefined, /^range must be a plain object with from, to/],
+    [{ from: T, until: T }, /^"until" is not a field of range/],
+    [{ from: T, layout: "discord" }, /^"layout" is not a field of range/],
     [{ from: T + 1, to: T }, /^from \(2023.*001Z\) must not be later than to/],
     [
       { to: EPOCH - 1 },
