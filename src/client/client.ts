@@ -1,175 +1,161 @@
 import { Deadline } from "../calls/deadline.ts";
-import { createMerger } from "../calls/merger.ts";
-import { ATTEMPTS, backoffMs, isTransient } from "../calls/retry.ts";
 import { IN_WORKERS } from "../calls/runtime.ts";
 import { MAX_COUNT } from "../core/limits.ts";
-import { notationOf } from "../id/encoding.ts";
-import { checkWhole, choose, invalid, SnowflakeError } from "../id/error.ts";
-import type { Pair } from "../id/layout.ts";
-import { exhausted, Holder, type LeaseSource } from "../mint/holder.ts";
+import { checkWhole, SnowflakeError } from "../id/error.ts";
+import type { Issued } from "../id/run.ts";
+import { idsOf } from "../id/run-text.ts";
+import type { Held } from "../mint/hand.ts";
+import type { Manner } from "../mint/holder.ts";
+import { Keeper } from "../mint/keeper.ts";
+import { Queue } from "../mint/queue.ts";
+import type { Grant } from "../mint/source.ts";
 import { IdBuffer } from "./id-buffer.ts";
-import { readIds, readLayout, readLease, readPair } from "./replies.ts";
-import { bindingTransport, httpTransport, timedOut } from "./transport.ts";
-import type { Binding, CallOptions, Client, ClientOptions } from "./types.ts";
+import { readOptions } from "./options.ts";
+import { Proofs } from "./proofs.ts";
+import { connect } from "./remote.ts";
+import type { CallOptions, Client, ClientOptions } from "./types.ts";
 
-/** Concurrent calls share a request up to this many ids, which any caller may ask for. */
-const MERGE_LIMIT = 1000;
-
-/** The longest delay that timers take. */
-const MAX_TIMEOUT_MS = 2 ** 31 - 1;
+/** How often an idle client looks whether a renewal is due. */
+const KEEP_ALIVE_MS = 1000;
 
 /**
  * A client of the service. Creating one does no I/O; keep one for each process or isolate.
  *
  * @example
  * const ids = createClient({ url: "https://ids.example.com" });
- * await ids.nextId();
+ * await ids.ready();
+ * ids.mintSync();
  */
 export function createClient(options: ClientOptions): Client {
-  const { url, binding, node, datacenter, worker, timeoutMs = 10_000, width = 1 } = options ?? {};
-  if (!url === !binding) throw invalid("give either url or binding");
-  if (node !== undefined && (datacenter ?? worker) !== undefined) {
-    throw invalid("give either node or datacenter and worker");
-  }
-  checkWhole("timeoutMs", timeoutMs, 1, MAX_TIMEOUT_MS);
-  checkWhole("width", width, 1, 2 ** 30);
-  const notation = notationOf(options.encoding);
-  const backdates = choose("whenExpired", { throw: false, backdate: true }, options.whenExpired ?? "throw");
-  const transport = binding ? bindingTransport(binding as Binding) : httpTransport(options);
+  return clientWith(options);
+}
 
-  let pair: Partial<Pair> | undefined = node === undefined ? { datacenter, worker } : undefined;
-  async function pairOf(deadline: Deadline): Promise<Partial<Pair>> {
-    pair ??= readPair(await transport.node(node as string, deadline));
-    return pair;
-  }
+/** A client that may start with day leases in hand, which no other holder must have. */
+export function clientWith(options: ClientOptions, start?: Grant): Client {
+  const settings = readOptions(options);
+  const { days, width, notation, timeoutMs } = settings;
+  const { url, node, datacenter, worker, waitUntil } = options;
+  const remote = connect(options, settings);
+  const source =
+    options.store?.behind(remote.leases, [url, node, datacenter, worker].join()) ?? remote.leases;
+  const keeper = new Keeper<CallOptions>({ days, width, widest: Infinity }, source);
+  const { holder } = keeper;
+  const queue = new Queue(keeper);
+  const buffer = new IdBuffer();
+  const proofs = new Proofs();
+  if (start) holder.granted({ days: 1, width, after: 0, askedAt: keeper.observe() }, start, 0);
 
-  const merger = createMerger(
-    MERGE_LIMIT,
-    (count, deadline) =>
-      retry(deadline, async () => {
-        const fields = { ...(await pairOf(deadline)), encoding: notation.name };
-        return readIds(await transport.ids(count, fields, deadline), count, notation);
-      }),
-    // The calls of one tick share a request.
-    async () => {},
-  );
+  const plainCall = { waitUntil };
+  const withDefaults = (call?: CallOptions): CallOptions =>
+    call ? { ...call, waitUntil: call.waitUntil ?? waitUntil } : plainCall;
 
-  // A caller without a key learns its widest lease from the first refusal.
-  const holder = new Holder({ least: width, most: Infinity });
-  const source: LeaseSource = {
-    waitUntil: options.waitUntil,
-    async ask(width) {
-      const deadline = new Deadline(timeoutMs);
-      return readLease(await transport.lease({ width, ...(await pairOf(deadline)) }, deadline));
-    },
-  };
-  const sourceOf = (call?: CallOptions): LeaseSource =>
-    call?.waitUntil ? { ask: source.ask, waitUntil: call.waitUntil } : source;
-
-  const buffer = new IdBuffer(notation);
-  function mintNow(call: CallOptions | undefined, maxLeadMs?: number): string | undefined {
-    return (
-      buffer.take() ??
-      buffer.refill(holder.take(buffer.orderFor(holder.lease?.width), sourceOf(call), maxLeadMs))
-    );
+  function textOf(issued: Issued): string[] {
+    proofs.note(issued.pair as Held);
+    return idsOf(issued, notation);
   }
 
-  let keepAlive: ReturnType<typeof setInterval> | undefined;
-  let closed = false;
-  function checkOpen(): void {
-    if (closed) throw new SnowflakeError("not_ready", "the client is closed");
+  let bufferedManner: Manner | undefined;
+  function mintNow(manner: Manner, call?: CallOptions): string | undefined {
+    // Ids that were minted for `stamp` may be misdated.
+    const buffered = manner === bufferedManner && buffer.take();
+    if (buffered) return buffered;
+    bufferedManner = manner;
+    const issued = keeper.take(1, buffer.nextSize, manner, withDefaults(call));
+    return buffer.refill(issued && textOf(issued), issued?.run.width);
+  }
+
+  function check(call?: CallOptions): void {
+    if (keeper.isClosed) throw new SnowflakeError("not_ready", "the client is closed");
+    // Not every platform's signals have `throwIfAborted`, or a reason.
+    if (call?.signal?.aborted) throw reasonOf(call.signal);
   }
 
   /** Runs one call within its deadline, until its signal aborts. */
-  function run<T>(call: CallOptions | undefined, work: (deadline: Deadline) => Promise<T>): Promise<T> {
+  function run<T>(
+    given: CallOptions | undefined,
+    work: (call: CallOptions, deadline: Deadline) => Promise<T>,
+  ): Promise<T> {
     return new Promise((resolve, reject) => {
-      const signal = call?.signal;
-      checkOpen();
-      signal?.throwIfAborted();
-      const abort = (): void => reject(signal?.reason);
-      const working = work(new Deadline(timeoutMs));
+      check(given);
+      const signal = given?.signal;
+      const abort = (): void => reject(reasonOf(signal as AbortSignal));
+      const working = work(withDefaults(given), new Deadline(timeoutMs));
       signal?.addEventListener("abort", abort);
       working.then(resolve, reject).then(() => signal?.removeEventListener("abort", abort));
     });
   }
 
-  function when<T>(call: CallOptions | undefined, look: () => T | false | undefined): Promise<T> {
-    return run(call, (deadline) => {
-      const lookWhileWanted = (): T | false | undefined => {
-        checkOpen();
-        call?.signal?.throwIfAborted();
-        return look();
-      };
-      return holder.when(lookWhileWanted, sourceOf(call), deadline, ATTEMPTS);
-    });
-  }
-
-  function nextIds(count: number, call?: CallOptions): Promise<string[]> {
-    return run(call, async (deadline) => {
+  const nextIds: Client["nextIds"] = (count, given) =>
+    run(given, (call, deadline) => {
       checkWhole("count", count, 1, MAX_COUNT);
-      const share = await merger(count, deadline, sourceOf(call).waitUntil);
-      if (!share) throw timedOut();
-      const [ids, offset] = share;
-      return ids.slice(offset, offset + count);
+      return remote.ids(count, call, deadline);
     });
-  }
+
+  const mintMany: Client["mintMany"] = (count, given) =>
+    run(given, async (call, deadline) => {
+      checkWhole("count", count, 1, MAX_COUNT);
+      const issued = await queue.mint(count, call, deadline, () => check(call));
+      // What the buffer has may be lower than these.
+      buffer.refill();
+      return ([] as string[]).concat(...issued.map(textOf));
+    });
+
+  let keepAlive: ReturnType<typeof setInterval> | undefined;
+  let wasReady = false;
 
   return {
     nextIds,
     nextId: async (call) => (await nextIds(1, call))[0] as string,
+    mintMany,
 
     async mint(call) {
-      return (!closed && !call?.signal?.aborted && mintNow(call)) || when(call, () => mintNow(call));
+      check(call);
+      return (queue.isEmpty && mintNow("paced", call)) || ((await mintMany(1, call))[0] as string);
     },
 
     mintSync(call) {
-      checkOpen();
-      // The lease's very last ids are too few for an order, so a second try asks for one.
-      const id =
-        mintNow(call, Infinity) ??
-        mintNow(call, Infinity) ??
-        (backdates && buffer.refill(holder.takeBackdated()));
+      check();
+      const id = mintNow(settings.manner, call);
       if (id) return id;
-      const cause = holder.failure;
-      if (!holder.lease) {
-        throw new SnowflakeError("not_ready", "no lease yet: await ready() first", { cause });
-      }
-      if (backdates || holder.isLive) throw exhausted(cause);
-      throw new SnowflakeError("lease_expired", "the lease has ended: await ready()", { cause });
+      const expired = settings.manner === "any" ? "lease_exhausted" : "lease_expired";
+      throw keeper.shortage(holder.lease ? expired : "not_ready");
     },
 
-    async ready(call) {
-      if (!closed && (options.keepAlive ?? !(binding || IN_WORKERS))) {
-        keepAlive ??= setInterval(() => holder.renewIfDue(source), 1000);
-        (keepAlive as { unref?(): void }).unref?.();
-      }
-      await when(call, () => holder.isLive);
-    },
+    stamp: (call) => mintNow("any", call) ?? randomUuid(),
 
-    layout: (call) =>
-      run(call, async (deadline) => {
-        const { epoch, bits } =
-          holder.lease ?? (await retry(deadline, async () => readLayout(await transport.layout(deadline))));
+    ready: (given) =>
+      run(given, async (call, deadline) => {
+        if (options.keepAlive ?? !(options.binding || IN_WORKERS)) {
+          keepAlive ??= setInterval(() => keeper.idle(plainCall), KEEP_ALIVE_MS);
+          (keepAlive as { unref?(): void }).unref?.();
+        }
+        await keeper.ready(call, deadline, !wasReady || width > 0, () => check(call));
+        wasReady = true;
+      }),
+
+    proofOf: (id) => proofs.find(id, notation),
+
+    layout: (given) =>
+      run(given, async (_, deadline) => {
+        const { epoch, bits } = holder.lease ?? (await remote.layout(deadline));
         return { epoch, bits };
       }),
 
     close() {
-      closed = true;
+      keeper.isClosed = true;
       clearInterval(keepAlive as never);
     },
   };
 }
 
-async function retry<T>(deadline: Deadline, attempt: () => Promise<T>): Promise<T> {
-  for (let failures = 1; ; failures++) {
-    try {
-      return await attempt();
-    } catch (error) {
-      const waitMs = backoffMs(failures, (error as SnowflakeError).retryAfterMs);
-      if (failures === ATTEMPTS || !isTransient(error as SnowflakeError) || waitMs >= deadline.leftMs) {
-        throw error;
-      }
-      await deadline.sleep(waitMs);
-    }
-  }
+function reasonOf(signal: AbortSignal): unknown {
+  return signal.reason ?? Object.assign(new Error("the call was aborted"), { name: "AbortError" });
+}
+
+/** Pages that are not served over HTTPS lack `crypto.randomUUID`, and `stamp` may not throw there either. */
+function randomUuid(): string {
+  const bytes = crypto.getRandomValues(new Uint8Array(36));
+  return "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, (_, at) =>
+    ((bytes[at] as number) % 16).toString(16),
+  );
 }

@@ -1,4 +1,5 @@
-export type { Lease } from "../core/lease.ts";
+export type { WaitUntil } from "../calls/runtime.ts";
+export type { DayLease, DayLeases, Lease } from "../core/lease.ts";
 export { type BackfillOptions, createBackfill } from "../id/backfill.ts";
 export type { Encoding } from "../id/encoding.ts";
 export { type ErrorCode, SnowflakeError } from "../id/error.ts";
@@ -9,4 +10,4 @@ export { bounds, type CheckedId, compose, type Decoded, decode, isId, type Parts
 export { compare, encode, type Id, parse } from "../id/read.ts";
 export type { Time } from "../id/time.ts";
 export { createClient } from "./client.ts";
-export type { Binding, CallOptions, Client, ClientOptions } from "./types.ts";
+export type { Binding, CallOptions, Client, ClientOptions, Place, Store, SyncCallOptions } from "./types.ts";

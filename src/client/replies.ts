@@ -1,4 +1,4 @@
-import type { Lease } from "../core/lease.ts";
+import type { DayLeases, Lease } from "../core/lease.ts";
 import type { Notation } from "../id/encoding.ts";
 import { isWhole } from "../id/error.ts";
 import { type Layout, type Pair, type Shape, shapeOf } from "../id/layout.ts";
@@ -37,13 +37,22 @@ export function readPair(
 
 export function readLease(reply: unknown): Lease {
   const shape = readLayout(reply);
-  const { from, until, firstSequence, width } = reply as Lease;
+  const { from, until, firstSequence, width, stride = 1, mask = 0 } = reply as Lease;
   readPair(reply, shape);
   const fits =
     isWhole(from, shape.epoch, until - 1) &&
     isWhole(until, from, shape.endsAt) &&
+    isWhole(stride, 1, Infinity) &&
+    isWhole(mask, 0, shape.sequences - 1) &&
     isWhole(firstSequence, 0, Infinity) &&
     isWhole(width, 1, shape.sequences - firstSequence);
   if (fits) return reply as Lease;
   throw badReply("no lease");
+}
+
+export function readDayLeases(reply: unknown): DayLeases {
+  const { now, leases } = Object(reply);
+  if (isWhole(now, 0, Infinity) && Array.isArray(leases))
+    return { now, leases: leases.map(readLease) } as DayLeases;
+  throw badReply("no day leases");
 }

@@ -1,6 +1,7 @@
 import type { Deadline } from "../calls/deadline.ts";
+import { isErrorCode } from "../calls/retry.ts";
 import { type ErrorCode, SnowflakeError } from "../id/error.ts";
-import type { Binding, ClientOptions } from "./types.ts";
+import type { Binding, ClientOptions, Place } from "./types.ts";
 
 type Fields = Record<string, string | number | undefined>;
 
@@ -8,6 +9,7 @@ type Fields = Record<string, string | number | undefined>;
 export interface Transport {
   ids(count: number, fields: Fields, deadline: Deadline): Promise<unknown>;
   lease(fields: Fields, deadline: Deadline): Promise<unknown>;
+  dayLeases(fields: Fields, deadline: Deadline): Promise<unknown>;
   node(name: string, deadline: Deadline): Promise<unknown>;
   layout(deadline: Deadline): Promise<unknown>;
 }
@@ -60,26 +62,27 @@ export function httpTransport(options: ClientOptions): Transport {
     ids: async (count, fields, deadline) =>
       ((await send("POST", "ids", { count, ...fields }, deadline)) as { ids?: unknown }).ids,
     lease: (fields, deadline) => send("POST", "leases", fields, deadline),
+    dayLeases: (fields, deadline) => send("POST", "day-leases", fields, deadline),
     node: (name, deadline) => send("PUT", `nodes/${encodeURIComponent(name)}`, {}, deadline),
     layout: (deadline) => send("GET", "health", {}, deadline),
   };
 }
 
-export function bindingTransport(binding: Binding): Transport {
+export function bindingTransport(binding: Binding, near: () => Place | undefined): Transport {
   async function send(call: () => PromiseLike<unknown>, deadline: Deadline): Promise<unknown> {
     try {
       return await deadline.race(call(), timedOut);
     } catch (error) {
       // The service's refusals cross a binding as "code: detail".
-      const [, code, detail] =
-        /^([a-z]+(?:_[a-z]+)+|misconfigured|internal): (.*)/s.exec((error as Error).message) ?? [];
-      throw detail ? new SnowflakeError(code as ErrorCode, detail, error as SnowflakeError) : coded(error);
+      const [, code = "", detail = ""] = /^(\w+): (.*)/s.exec((error as Error).message) ?? [];
+      throw isErrorCode(code) ? new SnowflakeError(code, detail, error as SnowflakeError) : coded(error);
     }
   }
 
   return {
-    ids: (count, fields, deadline) => send(() => binding.nextIds(count, fields), deadline),
-    lease: (fields, deadline) => send(() => binding.lease(fields), deadline),
+    ids: (count, fields, deadline) => send(() => binding.nextIds(count, fields, near()), deadline),
+    lease: (fields, deadline) => send(() => binding.lease(fields, near()), deadline),
+    dayLeases: (fields, deadline) => send(() => binding.dayLeases(fields, near()), deadline),
     node: (name, deadline) => send(() => binding.claimNode(name), deadline),
     layout: (deadline) => send(() => binding.layout(), deadline),
   };

@@ -15,6 +15,12 @@ export const ANONYMOUS_LIMITS = { count: 10_000, width: 16 } as const;
 /** How far ahead of the clock an id may be dated. Callers wait for ids beyond it. */
 export const MAX_LEAD_MS = 1000;
 
+/** The most that a minted id's date may be off, unless its caller accepts any date. */
+export const MAX_ERROR_MS = 60_000;
+
+/** A holder that is ready can mint for at least this long. */
+export const READY_MS = 3000;
+
 /** The most ids in one call to a sequencer: 125 ms worth, which fits the lead even in the fetched lane. */
 export function callLimitOf(shape: Shape): number {
   return Math.max(SAFE_COUNT, shape.sequences * 125);

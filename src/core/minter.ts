@@ -1,44 +1,45 @@
-import type { Run } from "../id/run.ts";
-import { type Cursor, cursorAfter, runAfter } from "./cursor.ts";
+import { hashOf, type Run } from "../id/run.ts";
+import { type Cursor, cursorAfter } from "./cursor.ts";
 import type { Slice } from "./lease.ts";
-import { Pace } from "./pace.ts";
 
 /**
- * Takes ids from one lease after another. They rise, and each lies inside a lease, whatever the
+ * One cursor over all of a holder's leases. Its ids rise and each lies inside a lease, whatever the
  * clock reads: a wrong clock can misdate an id but not repeat one.
  */
 export class Minter {
-  #lease: Slice;
-  #cursor: Cursor;
-  readonly #pace = new Pace({ readAt: 0, pacedAt: 0 });
+  #cursor: Cursor = { time: 0, used: 0 };
+  /** Only the lease of the last id may go on in that id's millisecond. */
+  #lease: Slice | undefined;
 
-  constructor(lease: Slice) {
-    this.#lease = lease;
-    this.#cursor = { time: lease.from, used: 0 };
-  }
-
-  /** The ms of the last id, or one that is past it. */
+  /** The ms of the last id. */
   get position(): number {
     return this.#cursor.time;
   }
 
-  /** Moves to another lease, after the last id's millisecond. False if none of the lease lies there. */
-  moveTo(lease: Slice): boolean {
-    const time = Math.max(lease.from, this.position + 1);
-    if (time >= lease.until) return false;
-    this.#lease = lease;
-    this.#cursor = { time, used: 0 };
-    return true;
+  /**
+   * The next ids that `lease` has, up to `most` and up to the time `lastTime`. They start in its latest
+   * millisecond that is not after `now`, unless the cursor is already there or beyond.
+   */
+  offer(lease: Slice, now: number, lastTime: number, most: number): Run | undefined {
+    const { from, firstSequence, width, stride = 1, mask = 0 } = lease;
+    const latestAt = (time: number): number => time - ((time - from) % stride);
+    const { time: last, used } = this.#cursor;
+
+    let time = latestAt(Math.max(now, from));
+    let slot = hashOf(time) % width;
+    if (time <= last) {
+      const hasRoom = lease === this.#lease && used < width;
+      time = hasRoom ? last : latestAt(last) + stride;
+      slot = hasRoom ? used : 0;
+    }
+    const milliseconds = Math.floor((Math.min(lastTime, lease.until - 1) - time) / stride) + 1;
+    const count = Math.min(most, milliseconds * width - slot);
+    return count > 0 ? { time, slot, count, firstSequence, width, stride, mask } : undefined;
   }
 
-  /** `count` ids dated `now` or later, unless they would pass the lease's end or lead by over `maxLeadMs`. */
-  take(count: number, now: number, maxLeadMs: number): Run | undefined {
-    const run = runAfter(this.#cursor, this.#lease, count, now, 0);
-    const cursor = cursorAfter(run);
-    if (cursor.time >= this.#lease.until || cursor.time - this.#pace.at(now, this.position) > maxLeadMs) {
-      return;
-    }
-    this.#cursor = cursor;
-    return run;
+  /** Spends an offer, which must have been made since the last one was spent. */
+  accept(lease: Slice, run: Run): void {
+    this.#lease = lease;
+    this.#cursor = cursorAfter(run);
   }
 }

@@ -1,156 +1,253 @@
-import type { Deadline } from "../calls/deadline.ts";
 import { backoffMs, isTransient } from "../calls/retry.ts";
-import { IN_WORKERS, type WaitUntil } from "../calls/runtime.ts";
 import { type Lease, WINDOW_MS } from "../core/lease.ts";
-import { MAX_LEAD_MS } from "../core/limits.ts";
-import { Minter } from "../core/minter.ts";
-import { SnowflakeError } from "../id/error.ts";
+import { ANONYMOUS_LIMITS, MAX_ERROR_MS, MAX_LEAD_MS, READY_MS, widestLeaseOf } from "../core/limits.ts";
+import type { SnowflakeError } from "../id/error.ts";
 import type { Issued } from "../id/run.ts";
-import { createClock } from "./clock.ts";
-import { Holding } from "./holding.ts";
+import { BurstSupply } from "./burst-supply.ts";
+import { Clock, type Reading } from "./clock.ts";
+import { DaySupply } from "./day-supply.ts";
+import { Demand, SHORT_LEAD_MS, WIDENING } from "./demand.ts";
+import { Hand } from "./hand.ts";
+import { Renewal } from "./renewal.ts";
+import type { Grant, LeaseRequest } from "./source.ts";
 
-export interface Widths {
-  readonly least: number;
-  readonly most: number;
+export interface HolderOptions {
+  /** How many days of minting to keep in hand. */
+  readonly days: number;
+  /** The ids a millisecond to have at all times. With 0, any day lease will do. */
+  readonly width: number;
+  readonly widest: number;
+  /** After this long a request is taken for lost, and another may start. */
+  readonly patienceMs: number;
 }
 
-/** One try for a lease. It ends in bounded time, and rejects only with a `SnowflakeError`. */
-export type AskLease = (width: number) => Promise<Lease>;
+/**
+ * What a caller accepts when the leases cannot keep up: to wait for ids over a second ahead (`paced`),
+ * ids up to a minute ahead (`prompt`), or whatever is left, of any date (`any`).
+ */
+export type Manner = "paced" | "prompt" | "any";
 
-/** What the request at hand lends the holder, which itself outlives requests. */
-export interface LeaseSource {
-  readonly ask: AskLease;
-  readonly waitUntil?: WaitUntil | undefined;
+/**
+ * - `empty`: it has no lease yet.
+ * - `ready`: it can mint now, and for some seconds.
+ * - `short`: a lease is live, but used up or about to end.
+ * - `expired`: no lease has ids of the present.
+ */
+export type Phase = "empty" | "ready" | "short" | "expired";
+
+/** A request that has been sent. */
+export interface Ticket extends LeaseRequest {
+  readonly askedAt: number;
 }
 
-/** In Workers a renewal may vanish with its request, so after this long another may start. */
-const RENEWAL_MARK_MS = 1000;
+/** The longest step from one id to the next, on the thinnest day lease. */
+const MAX_STEP_MS = 1024;
 
-/** The most that a slow reply, or a sleep during one, may backdate a lease's ids. */
-const MAX_LAG_MS = 1000;
+/** A burst lease that starts further than this from the holder's time casts doubt on that time. */
+const DOUBT_MS = 5000;
 
-/** Keeps a lease live and wide enough, and mints from it. It renews only when called, and sets no timer. */
+/** The longest rest after a request for day leases fails, and for a burst lease that no day lease backs. */
+const DAY_REST_MS = 300_000;
+const URGENT_REST_MS = 2000;
+
+/**
+ * Decides which id comes next and which lease to ask for; `Keeper` does the I/O. `observe` tells it
+ * the time, and every other method acts at that time. No id repeats, because:
+ *
+ * 1. Every id comes from a lease, through the hand's one cursor, which only moves forward.
+ * 2. A lease enters one hand, once. A hand that is dropped takes its leases with it.
+ *
+ * Neither depends on the clock, which decides only how true the dates are.
+ */
 export class Holder {
-  readonly #widths: Widths;
-  readonly #clock = createClock();
-  readonly #renewal: { work?: Promise<void> | undefined } = {};
-  #minter: Minter | undefined;
-  #holding: Holding | undefined;
-  #widest: number;
-  /** No renewal starts before this reading: one is under way, or the last one failed. */
-  #quietUntil = 0;
-  /** When the wait after a failure ends; 0 if there is none. */
-  #retryAt = 0;
-  /** The last renewal's error, if it failed. */
-  #failure: { error: SnowflakeError; inRow: number } | undefined;
-  #failures = 0;
-  #isWidening = false;
+  readonly dayRenewal = new Renewal();
+  readonly burstRenewal = new Renewal();
+  readonly #options: HolderOptions;
+  readonly #clock = new Clock();
+  readonly #demand = new Demand();
+  #hand!: Hand;
+  #days!: DaySupply;
+  #bursts!: BurstSupply;
+  /** The latest time at which it minted or took a lease. */
+  #actedAt = 0;
+  #mintedAt = 0;
 
-  constructor(widths: Widths) {
-    this.#widths = widths;
-    this.#widest = widths.most;
+  constructor(options: HolderOptions) {
+    this.#options = options;
+    this.#startAfresh();
+  }
+
+  /** Gives the local time, which renewals are measured on. */
+  observe(reading: Reading): number {
+    return this.#clock.read(reading);
   }
 
   get lease(): Lease | undefined {
-    return this.#holding?.lease;
+    return this.#hand.last;
   }
 
-  get failure(): SnowflakeError | undefined {
-    return this.#failure?.error;
+  get phase(): Phase {
+    const now = this.#now;
+    const hand = this.#hand;
+    if (!hand.rateAt(now)) return hand.last ? "expired" : "empty";
+    const soon = Math.max(now, hand.position) + READY_MS;
+    return soon <= now + MAX_ERROR_MS && hand.rateAt(soon) ? "ready" : "short";
   }
 
-  get isLive(): boolean {
-    return !!this.#holding && this.#holding.timeAt(this.#clock()) < this.#holding.lease.until;
+  /** Whether its time is in doubt, and the answer is about to come. */
+  get isCheckingTime(): boolean {
+    const { state, local } = this.#clock;
+    return state !== "trusted" && (this.dayRenewal.isImminent(local) || this.burstRenewal.isImminent(local));
   }
 
-  /** `count` ids dated now, if the lease has them within `maxLeadMs`. Starts a renewal if one is due. */
-  take(count: number, source: LeaseSource, maxLeadMs = MAX_LEAD_MS): Issued | undefined {
-    const reading = this.#clock();
-    // Lead that is saved for a wider lease buys many times the ids.
-    const leadMs = this.#isWidening ? maxLeadMs / 2 : maxLeadMs;
-    const issued = this.#holding?.take(count, this.#holding.timeAt(reading), leadMs);
-    this.renewIfDue(source, reading);
+  /** From `least` to `most` rising ids, if the leases have them in this manner. */
+  take(least: number, most: number, manner: Manner): Issued | undefined {
+    const now = this.#now;
+    const hand = this.#hand;
+    const lastStart = now + MAX_ERROR_MS;
+    const lastTime = manner === "paced" ? Math.min(this.#pacedUntil(now), lastStart) : lastStart;
+    const issued =
+      manner === "any" ? hand.takeAny(now, most) : hand.take(now, { least, most, lastTime, lastStart });
+    if (!issued) return;
+
+    const { count, time } = issued.run;
+    this.#actedAt = Math.max(this.#actedAt, Math.min(now, time));
+    this.#mintedAt = now;
+    if (issued.pair === hand.burst) this.#bursts.minted += count;
+    this.#demand.noteMinted(now, count, hand.rateAt(now) || 1, hand.position);
     return issued;
   }
 
-  /** The next id that the last lease has left, however long ago that lease ended. */
-  takeBackdated(): Issued | undefined {
-    return this.#minter && this.#holding?.take(1, this.#minter.position, Infinity);
+  /** Notes that callers are waiting for `count` ids. */
+  expect(count: number): void {
+    this.#demand.noteWaiting(this.#now, count, this.#hand.rateAt(this.#now) || 1);
   }
 
-  /** Waits for `look` to succeed, renewing meanwhile. With no live lease, gives up after `attempts` failures. */
-  async when<T>(
-    look: () => T | false | undefined,
-    source: LeaseSource,
-    deadline: Deadline,
-    attempts: number,
-  ): Promise<T> {
-    const failuresBefore = this.#failures;
-    const found = await deadline.until(() => {
-      const found = look();
-      const error = this.failure;
-      if (!found && error && !this.isLive) {
-        const hasTriedEnough = this.#failures - failuresBefore >= (isTransient(error) ? attempts : 1);
-        const nextTryIsTooLate = this.#retryAt > this.#clock() + Math.max(0, deadline.leftMs);
-        if (hasTriedEnough || nextTryIsTooLate) throw error;
-      }
-      this.renewIfDue(source);
-      return found;
-    }, this.#renewal);
-    if (found) return found;
-    throw this.isLive
-      ? exhausted(this.failure)
-      : new SnowflakeError("timeout", "no lease came in time", { cause: this.failure });
+  /** Asks for an id a millisecond for the moment, if the day lease is thinner than that. */
+  warmUp(): void {
+    this.#demand.want(this.#now, 1);
   }
 
-  renewIfDue(source: LeaseSource, reading = this.#clock()): void {
-    if (reading < this.#quietUntil) return;
-    const width = this.#holding?.wantedWidth(reading, this.#widest) ?? 1;
-    if (!width) return;
-    this.#renewal.work = this.#renew(source.ask, Math.max(width, this.#widths.least), reading);
-    source.waitUntil?.(this.#renewal.work);
-  }
-
-  async #renew(ask: AskLease, width: number, askedAt: number): Promise<void> {
-    this.#quietUntil = askedAt + (IN_WORKERS ? RENEWAL_MARK_MS : Infinity);
-    this.#retryAt = 0;
-    this.#isWidening = width > (this.lease?.width ?? width);
-    try {
-      this.#adopt(await ask(width), Math.min(this.#clock(), askedAt + MAX_LAG_MS));
-      this.#failure = undefined;
-    } catch (error) {
-      this.#fail(error as SnowflakeError, width);
+  /** The request to send now, if one is due. A holder that is not in use can do without the exact time. */
+  nextRequest(isInUse: boolean): Ticket | undefined {
+    const { days, width, patienceMs } = this.#options;
+    const { now, local: askedAt, state } = this.#clock;
+    const isAstray = this.#isAstray;
+    const needsTime = isAstray || (isInUse && state !== "trusted");
+    const needsDays = days > 0 && (needsTime || this.#days.isDue(now));
+    if (needsDays && this.dayRenewal.stateAt(askedAt) === "idle") {
+      this.dayRenewal.ask(askedAt, patienceMs);
+      this.#clock.noteAsked();
+      return { days, width: width || 1, after: isAstray ? 0 : this.#days.until, askedAt };
     }
-    this.#quietUntil = this.#retryAt;
-    this.#renewal.work = undefined;
-    this.#isWidening = false;
+
+    const hasDay = this.#hasDay;
+    const awaitsDays = needsDays && !hasDay && this.dayRenewal.failures === 0;
+    if (awaitsDays || this.burstRenewal.stateAt(askedAt) !== "idle") return;
+    const widthDue = needsTime && !hasDay ? 1 : this.#bursts.widthDue(now, width);
+    if (!widthDue) return;
+    this.burstRenewal.ask(askedAt, patienceMs);
+    if (!hasDay) this.#clock.noteAsked();
+    return { days: 0, width: Math.max(widthDue, width), after: this.#hand.position, askedAt };
   }
 
-  #adopt(lease: Lease, grantedAt: number): void {
-    if (this.#minter?.moveTo(lease) === false) throw exhausted();
-    this.#minter ??= new Minter(lease);
-    // Each window has a new lane, so a width that was refused is worth asking for again.
-    if (lease.until !== this.lease?.until) this.#widest = this.#widths.most;
-    this.#holding = new Holding(lease, this.#minter, grantedAt);
+  /** `random` is in `[0, 1)`, and keeps holders from all renewing at once. */
+  granted(ticket: Ticket, grant: Grant, random: number): void {
+    const wasWrong = this.#learnTime(ticket, grant);
+    const { now } = this.#clock;
+    const [first] = grant.leases;
+    if (this.#isAstray && first && first.from <= now + MAX_ERROR_MS) this.#startAfresh();
+
+    const isMet = !this.#isAstray && this.#add(ticket, grant, random);
+    if (isMet) this.#actedAt = Math.max(this.#actedAt, now);
+    if (isMet || wasWrong) this.#renewalOf(ticket).finish();
+    else this.refused(ticket);
   }
 
-  #fail(error: SnowflakeError, width: number): void {
-    const { least } = this.#widths;
-    if (width > least && (error.code === "no_lease_available" || error.code === "key_required")) {
-      this.#widest = Math.max(least, width >> 3);
+  /** With no error, the request was answered with nothing of use. */
+  refused(ticket: Ticket, error?: SnowflakeError): void {
+    const { now, local } = this.#clock;
+    const renewal = this.#renewalOf(ticket);
+    const narrower = ticket.days ? 0 : this.#narrowerThan(ticket.width, error);
+    if (narrower) {
+      this.#demand.noteAnswer(now, ticket.width, narrower);
+      renewal.finish();
       return;
     }
-    this.#failures++;
-    this.#failure = { error, inRow: (this.#failure?.inRow ?? 0) + 1 };
-    // A clock that is wrong by a year asks for a year's wait, but may be set right at any moment.
-    this.#retryAt = this.#clock() + Math.min(WINDOW_MS, backoffMs(this.#failure.inRow, error.retryAfterMs));
-  }
-}
 
-export function exhausted(cause?: unknown): SnowflakeError {
-  return new SnowflakeError(
-    "lease_exhausted",
-    "the lease is used up: mint more slowly, or set a larger width",
-    { cause },
-  );
+    const longestMs = ticket.days ? DAY_REST_MS : this.#hasDay ? WINDOW_MS : URGENT_REST_MS;
+    const askedMs = error && !isTransient(error) ? longestMs : error?.retryAfterMs;
+    // However long the service asks for, it is tried again while the lease in hand still lasts.
+    const leftMs = Math.max(URGENT_REST_MS, (this.#hand.burstAt(now)?.until ?? Infinity) - now);
+    const limitMs = ticket.days ? DAY_REST_MS : Math.min(WINDOW_MS, leftMs / 2);
+    renewal.fail(
+      local,
+      Math.min(
+        limitMs,
+        backoffMs(renewal.failures + 1, askedMs ?? Math.min(longestMs, 50 * 2 ** renewal.failures)),
+      ),
+      error,
+    );
+  }
+
+  /** Its time has gone back by over a minute: either it was wrong, or the service's clock now is. */
+  get #isAstray(): boolean {
+    return this.#actedAt - this.#clock.now > MAX_ERROR_MS;
+  }
+
+  /** While astray, it keeps to the time of its leases until new ones come. */
+  get #now(): number {
+    return this.#isAstray ? this.#actedAt : this.#clock.now;
+  }
+
+  get #hasDay(): boolean {
+    return !this.#isAstray && !!this.#hand.dayAt(this.#clock.now);
+  }
+
+  #renewalOf({ days }: Ticket): Renewal {
+    return days ? this.dayRenewal : this.burstRenewal;
+  }
+
+  /** The one break in the order of its ids. */
+  #startAfresh(): void {
+    this.#hand = new Hand();
+    this.#days = new DaySupply(this.#hand, this.#options.days);
+    this.#bursts = new BurstSupply(this.#hand, this.#demand);
+    this.#actedAt = 0;
+  }
+
+  /** The latest date for a paced id. A lead that other calls ran up is not waited out, but may not grow. */
+  #pacedUntil(now: number): number {
+    // Lead that is saved for the lease that is about to come may buy many times the ids.
+    const limit = now + (this.burstRenewal.isImminent(this.#clock.local) ? SHORT_LEAD_MS : MAX_LEAD_MS);
+    const { position } = this.#hand;
+    return position > limit ? position + Math.min(Math.abs(now - this.#mintedAt), MAX_STEP_MS) : limit;
+  }
+
+  /** Tells whether its time was far off. A burst lease only hints at the time, so a day lease outranks it. */
+  #learnTime({ days, askedAt }: Ticket, { now }: Grant): boolean {
+    if (days || !this.#hasDay) return this.#clock.correct(now, askedAt);
+    if (Math.abs(now - this.#clock.now) > DOUBT_MS) this.#clock.state = "doubted";
+    return false;
+  }
+
+  /** Tells whether the grant met the need. */
+  #add({ days, width }: Ticket, grant: Grant, random: number): boolean {
+    const { now } = this.#clock;
+    const hand = this.#hand;
+    const isMet = days
+      ? this.#days.add(grant, random) || !this.#days.isDue(now)
+      : this.#bursts.add(grant.leases[0] as Lease, now, random);
+    if (hand.last) this.#demand.widest = Math.min(this.#options.widest, widestLeaseOf(hand.last.shape));
+    if (isMet && !days) this.#demand.noteAnswer(now, width, hand.burst?.rate as number);
+    return isMet;
+  }
+
+  /** The width to try next, if `width` was refused for being too much. Otherwise 0. */
+  #narrowerThan(width: number, error?: SnowflakeError): number {
+    const isTooMuch = error?.code === "no_lease_available" || error?.code === "key_required";
+    const next = width > ANONYMOUS_LIMITS.width ? Math.max(ANONYMOUS_LIMITS.width, width / WIDENING) : 1;
+    const narrower = Math.max(this.#options.width, Math.floor(next));
+    return isTooMuch && narrower < width ? narrower : 0;
+  }
 }

@@ -1,23 +1,50 @@
 import { Deadline } from "../calls/deadline.ts";
+import type { DayLeases, Lease } from "../core/lease.ts";
 import type { Issued } from "../id/run.ts";
-import { Holder, type LeaseSource } from "../mint/holder.ts";
+import { Keeper } from "../mint/keeper.ts";
+import type { Call, Grant, LeaseRequest } from "../mint/source.ts";
 
 /** More than an isolate has requests for. A wider lease would let one caller's batches drain a pair's lane. */
 const MAX_WIDTH = 64;
 
+/** Isolates are many and short-lived, so they leave the day leases of stride 1 to others. */
+const STRIDE = 4;
+
 /** How long a request waits for the isolate's first lease. */
-const LEASE_WAIT_MS = 2500;
+const LEASE_WAIT_MS = 5000;
 
-/** Mints `source=edge` ids from the isolate's own lease. */
+/** How the request at hand reaches the sequencers. */
+export interface EdgeCall extends Call {
+  ask(width: number): Promise<Lease>;
+  askDays(fields: LeaseRequest & { stride: number }): Promise<DayLeases>;
+}
+
+async function askFor({ days, width, after }: LeaseRequest, call: EdgeCall): Promise<Grant> {
+  if (days) return call.askDays({ days, width, after, stride: STRIDE });
+  const lease = await call.ask(width);
+  return { now: lease.from, leases: [lease] };
+}
+
+/** Mints `source=edge` ids from the isolate's own leases. */
 export class Edge {
-  readonly #holder = new Holder({ least: 1, most: MAX_WIDTH });
+  readonly #keeper = new Keeper({ days: 1, width: 0, widest: MAX_WIDTH }, askFor);
 
-  /** Undefined if the ids must be fetched: the lease is too narrow for them, or there is none to be had. */
-  async mint(count: number, source: LeaseSource): Promise<Issued | undefined> {
-    const holder = this.#holder;
-    const issued = holder.take(count, source);
-    if (issued || holder.isLive || holder.failure) return issued;
-    await holder.when(() => holder.isLive, source, new Deadline(LEASE_WAIT_MS), 1).catch(() => {});
-    return holder.take(count, source);
+  /** Undefined if the ids must be fetched: the leases are too narrow for them, or there are none to be had. */
+  async mint(count: number, call: EdgeCall): Promise<Issued | undefined> {
+    const keeper = this.#keeper;
+    const { holder } = keeper;
+    const issued = this.#take(count, call);
+    if (issued) return issued;
+
+    const isSettled = (): boolean => keeper.isLive || holder.burstRenewal.failures > 0;
+    if (!isSettled()) await keeper.when(isSettled, call, new Deadline(LEASE_WAIT_MS));
+    holder.expect(count);
+    return this.#take(count, call);
+  }
+
+  /** A single id runs ahead while a wider lease is on its way, so that it never waits for an object. */
+  #take(count: number, call: EdgeCall): Issued | undefined {
+    const mayRunAhead = count === 1 && this.#keeper.holder.burstRenewal.failures === 0;
+    return this.#keeper.take(count, count, mayRunAhead ? "prompt" : "paced", call);
   }
 }

@@ -1,5 +1,6 @@
 import { afterEach, beforeEach, vi } from "vitest";
 import { createClient } from "../../src/client/index.ts";
+import { horizonOf } from "../../src/core/day-ledger.ts";
 import { DEFAULT_LAYOUT } from "../../src/id/layout.ts";
 import { createPair } from "../core/pair.js";
 
@@ -25,27 +26,41 @@ export const problem = (status, code, headers) =>
   Response.json({ status, code, detail: `it is ${code}` }, { status, headers });
 
 /**
- * A client whose `fetch` reaches the real core, on a true clock that `Date` does not move.
- * Set `service.instead` to answer in its place.
+ * A client whose `fetch` reaches the real core, on a true clock that `Date` does not move. Set
+ * `service.instead` to answer in its place, `service.stride` to thin its day leases, `service.sleptMs`
+ * to shift its clock, and `service.isAnonymous` to hold the client to the limits without a key.
  */
-export function connect(options) {
-  const pair = createPair();
+export function connect(options, { pair = createPair(), ...settings } = {}) {
   const service = {
+    pair,
     requests: [],
     sleptMs: 0,
+    stride: 1,
     now: () => NOW + Math.floor(performance.now()) + service.sleptMs,
+    ...settings,
+  };
+  const leaseOf = (slice) => {
+    const lease = { ...slice, datacenter: 1, worker: 1, ...DEFAULT_LAYOUT };
+    return service.signs ? { ...lease, proof: JSON.stringify(lease) } : lease;
   };
   async function fetch(path, init) {
     const url = new URL(path, "https://app.example");
-    const { count, width } = Object.fromEntries(url.searchParams);
-    service.requests.push({ url, width: Number(width), at: performance.now(), ...init });
+    const [count, width, days, after] = ["count", "width", "days", "after"].map((name) =>
+      Number(url.searchParams.get(name)),
+    );
+    service.requests.push({ url, width, days, after, at: performance.now(), ...init });
     const reply = await service.instead?.(url);
     if (reply) return reply;
-    if (count) return Response.json({ ids: pair.ids(service.now(), Number(count)) });
-    const { grant, code } = pair.lease(service.now(), Number(width));
-    return code
-      ? problem(503, code, { "Retry-After": "30" })
-      : Response.json({ ...grant, datacenter: 1, worker: 1, ...DEFAULT_LAYOUT });
+    const { pair, stride, isAnonymous } = service;
+    const now = service.now();
+    if (count) return Response.json({ ids: pair.ids(now, count) });
+    if (isAnonymous && width > 16) return problem(403, "key_required");
+    if (days && after >= horizonOf(now, days)) return Response.json({ now, leases: [] });
+    const { grant, code } = days
+      ? pair.days(now, { days, after, width, stride, isAnonymous })
+      : pair.lease(now, width);
+    if (code) return problem(503, code, { "Retry-After": "30" });
+    return Response.json(days ? { now, leases: grant.map(leaseOf) } : leaseOf(grant));
   }
   return {
     service,
@@ -53,5 +68,17 @@ export function connect(options) {
   };
 }
 
+/** The wall clock and the service's run on, and the monotonic clock does not. */
+export function sleepFor(service, ms) {
+  service.sleptMs += ms;
+  vi.setSystemTime(Date.now() + ms);
+}
+
+/** Each request so far: `days` for day leases, and the width for a burst lease. */
+export const asked = ({ requests }) => requests.map(({ days, width }) => (days ? "days" : width));
+
 export const down = () => Promise.reject(new TypeError("fetch failed"));
 export const silent = () => new Promise(() => {});
+/** For `service.instead`: answers so on one route, and leaves the others to the service. */
+export const only = (path, answer) => (url) => url.pathname === path && answer();
+export const delayed = (ms) => () => new Promise((resolve) => setTimeout(resolve, ms));

@@ -47,6 +47,9 @@ test.each([
   [undefined, /url or binding/],
   [{ url: "/", binding: {} }, /url or binding/],
   [{ url: "/", node: "a", datacenter: 0 }, /node or datacenter/],
+  [{ url: "/", apikey: "a" }, /^each option must be one of .*apiKey.*, not "apikey"/],
+  [{ url: "/", days: 8 }, /^days .* 0 to 7/],
+  [{ url: "/", store: () => {} }, /^store/],
   [{ url: "/", width: 0 }, /^width/],
   [{ url: "/", timeoutMs: Infinity }, /^timeoutMs/],
   [{ url: "/", encoding: "base64" }, /^encoding/],
@@ -103,6 +106,8 @@ test.each([
   ...[
     { firstSequence: 4096 },
     { width: 0 },
+    { stride: 0 },
+    { mask: 4096 },
     { worker: 32 },
     { from: "1" },
     { until: 1 },
@@ -111,12 +116,23 @@ test.each([
   ].map((wrong) => ["bad_reply", 3, () => Response.json({ ...lease, ...wrong })]),
 ])("gives %s after %i tries (%#)", async (code, tries, instead) => {
   for (const method of ["nextId", "mint"]) {
-    const { client, service } = connect({ timeoutMs: 5000 });
+    const { client, service } = connect({ timeoutMs: 5000, days: 0 });
     service.instead = instead;
     await expect(settled(client[method]())).rejects.toEqual(coded(code));
     expect(service.requests).toHaveLength(tries);
   }
 });
+
+test.each(["nextId", "mint", "ready"])(
+  "%s takes a signal with no throwIfAborted and no reason",
+  async (method) => {
+    const { client } = connect();
+    const signal = Object.assign(new EventTarget(), { aborted: false });
+    await settled(client[method]({ signal }));
+    signal.aborted = true;
+    await expect(client[method]({ signal })).rejects.toHaveProperty("name", "AbortError");
+  },
+);
 
 test("a request that times out is aborted", async () => {
   const { client, service } = connect({ timeoutMs: 100 });

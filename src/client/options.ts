@@ -1,0 +1,63 @@
+import { MAX_DAYS } from "../core/limits.ts";
+import { type Notation, notationOf } from "../id/encoding.ts";
+import { checkWhole, choose, invalid, mustBe } from "../id/error.ts";
+import type { Manner } from "../mint/holder.ts";
+import type { ClientOptions } from "./types.ts";
+
+const NAMES: (keyof ClientOptions)[] = [
+  "url",
+  "binding",
+  "apiKey",
+  "node",
+  "datacenter",
+  "worker",
+  "encoding",
+  "days",
+  "width",
+  "store",
+  "headers",
+  "fetch",
+  "timeoutMs",
+  "waitUntil",
+  "keepAlive",
+  "whenExpired",
+];
+
+/** The longest delay that timers take, and more than any width. */
+const MAX_INT = 2 ** 31 - 1;
+
+export interface Settings {
+  readonly days: number;
+  /** 0 if none was given. */
+  readonly width: number;
+  readonly timeoutMs: number;
+  readonly notation: Notation;
+  /** That of `mintSync`. */
+  readonly manner: Manner;
+}
+
+export function readOptions(options: ClientOptions): Settings {
+  const { url, binding, node, datacenter, worker, timeoutMs = 10_000, days = 1, width } = options ?? {};
+  for (const name in options) {
+    if (!NAMES.includes(name as never)) throw mustBe("each option", `one of ${NAMES.join(", ")}`, name);
+  }
+  if (!url === !binding) throw invalid("give either url or binding");
+  if (node !== undefined && (datacenter ?? worker) !== undefined) {
+    throw invalid("give either node or datacenter and worker");
+  }
+  if (options.store && !options.store.behind) throw mustBe("store", "indexedDbStore()", options.store);
+  checkWhole("timeoutMs", timeoutMs, 1, MAX_INT);
+  checkWhole("days", days, 0, MAX_DAYS);
+  checkWhole("width", width ?? 1, 1, MAX_INT);
+  return {
+    days,
+    width: width ?? 0,
+    timeoutMs,
+    notation: notationOf(options.encoding),
+    manner: choose<Manner>(
+      "whenExpired",
+      { throw: "prompt", backdate: "any" },
+      options.whenExpired ?? "throw",
+    ),
+  };
+}

@@ -1,0 +1,34 @@
+import { contains } from "../core/lease.ts";
+import type { Notation } from "../id/encoding.ts";
+import type { Held } from "../mint/hand.ts";
+
+/** Eight hours of burst leases, or years of day leases. */
+const MAX_LEASES = 1000;
+
+/** The signed leases that a client last minted from. */
+export class Proofs {
+  /** The most recently used is last. */
+  readonly #leases = new Set<Held>();
+
+  note(lease: Held): void {
+    if (!lease.proof) return;
+    const leases = this.#leases;
+    leases.delete(lease);
+    if (leases.add(lease).size > MAX_LEASES) leases.delete(leases.values().next().value as Held);
+  }
+
+  find(text: string, { digits }: Notation): string | undefined {
+    const values = Array.from(`${text}`.slice(0, 20), (digit) => BigInt(digits.indexOf(digit)));
+    const id = values.reduce((sum, value) => sum * BigInt(digits.length) + value, 0n);
+    return [...this.#leases].find((lease) => {
+      const { epoch, lowBits, workers, sequences } = lease.shape;
+      const low = Number(id % (1n << lowBits));
+      return contains(lease, {
+        timestamp: epoch + Number(id >> lowBits),
+        datacenter: Math.floor(low / sequences / workers),
+        worker: Math.floor(low / sequences) % workers,
+        sequence: low % sequences,
+      });
+    })?.proof;
+  }
+}

@@ -1,0 +1,67 @@
+import { Deadline } from "../calls/deadline.ts";
+import { createMerger } from "../calls/merger.ts";
+import { retry } from "../calls/retry.ts";
+import { SAFE_COUNT } from "../core/limits.ts";
+import type { Layout, Pair } from "../id/layout.ts";
+import type { LeaseSource } from "../mint/source.ts";
+import type { Settings } from "./options.ts";
+import { readDayLeases, readIds, readLayout, readLease, readPair } from "./replies.ts";
+import { bindingTransport, httpTransport, timedOut } from "./transport.ts";
+import type { Binding, ClientOptions, Place, SyncCallOptions } from "./types.ts";
+
+/** The service as a client sees it. Every reply is checked. */
+export interface Remote {
+  ids(count: number, call: SyncCallOptions, deadline: Deadline): Promise<string[]>;
+  layout(deadline: Deadline): Promise<Layout>;
+  readonly leases: LeaseSource<SyncCallOptions>;
+}
+
+export function connect(options: ClientOptions, { notation, timeoutMs }: Settings): Remote {
+  const { binding, node, datacenter, worker } = options;
+
+  // An isolate stays where it is, so the last place that a call gave serves the calls that give none.
+  let place: Place | undefined;
+  function notePlace({ near }: SyncCallOptions): void {
+    const { continent, country, longitude } = ((near as { cf?: Place })?.cf ?? near ?? {}) as Place;
+    if (continent) place = { continent, country, longitude };
+  }
+  const transport = binding ? bindingTransport(binding as Binding, () => place) : httpTransport(options);
+
+  let pair = node === undefined ? ({ datacenter, worker } as Partial<Pair>) : undefined;
+  async function pairOf(deadline: Deadline): Promise<Partial<Pair>> {
+    pair ??= readPair(await transport.node(node as string, deadline));
+    return pair;
+  }
+
+  const merge = createMerger(
+    SAFE_COUNT,
+    (count, deadline) =>
+      retry(async () => {
+        const fields = { ...(await pairOf(deadline)), encoding: notation.name };
+        return readIds(await transport.ids(count, fields, deadline), count, notation);
+      }, deadline),
+    // The calls of one tick share a request.
+    async () => {},
+  );
+
+  return {
+    async ids(count, call, deadline) {
+      notePlace(call);
+      const share = await merge(count, deadline, call.waitUntil);
+      if (!share) throw timedOut();
+      const [ids, offset] = share;
+      return ids.slice(offset, offset + count);
+    },
+
+    layout: (deadline) => retry(async () => readLayout(await transport.layout(deadline)), deadline),
+
+    async leases({ days, width, after }, call) {
+      notePlace(call);
+      const deadline = new Deadline(timeoutMs);
+      const fields = { width, ...(await pairOf(deadline)) };
+      if (days) return readDayLeases(await transport.dayLeases({ days, after, ...fields }, deadline));
+      const lease = readLease(await transport.lease(fields, deadline));
+      return { now: lease.from, leases: [lease] };
+    },
+  };
+}

@@ -1,0 +1,80 @@
+import type { Deadline } from "../calls/deadline.ts";
+import { IN_WORKERS } from "../calls/runtime.ts";
+import type { Issued } from "../id/run.ts";
+import type { Keeper } from "./keeper.ts";
+import type { Call } from "./source.ts";
+
+interface Order {
+  /** How many ids it still lacks. */
+  lacks: number;
+  readonly issued: Issued[];
+  readonly deadline: Deadline;
+}
+
+/**
+ * Callers who wait for paced ids, served in the order that they came. An order is plain data and any
+ * waiter fills it, so in Workers a request that vanishes holds up nobody.
+ */
+export class Queue<C extends Call> {
+  readonly #keeper: Keeper<C>;
+  readonly #orders = new Set<Order>();
+  #lacks = 0;
+  /** Outside Workers each waiter follows this one, so that only the first needs a timer. */
+  #lastWait: Promise<unknown> | undefined;
+
+  constructor(keeper: Keeper<C>) {
+    this.#keeper = keeper;
+  }
+
+  get isEmpty(): boolean {
+    return this.#orders.size === 0 && !this.#lastWait;
+  }
+
+  /** `count` rising ids. `check` throws once they are no longer wanted. */
+  mint(count: number, call: C, deadline: Deadline, check: () => void): Promise<Issued[]> {
+    const order: Order = { lacks: count, issued: [], deadline };
+    this.#orders.add(order);
+    this.#lacks += count;
+    const wait = (): Promise<Issued[]> => this.#wait(order, call, check);
+    const waiting = this.#lastWait?.then(wait, wait) ?? wait();
+    const leave = (): void => {
+      this.#remove(order);
+      if (this.#lastWait === waiting) this.#lastWait = undefined;
+    };
+    waiting.then(leave, leave);
+    if (!IN_WORKERS) this.#lastWait = waiting;
+    return waiting;
+  }
+
+  async #wait(order: Order, call: C, check: () => void): Promise<Issued[]> {
+    const look = (): boolean => {
+      check();
+      this.#fill(call);
+      return order.lacks === 0;
+    };
+    if ((await this.#keeper.when(look, call, order.deadline)) || look()) return order.issued;
+    throw this.#keeper.shortage("timeout");
+  }
+
+  #fill(call: C): void {
+    const keeper = this.#keeper;
+    keeper.holder.expect(this.#lacks);
+    for (const order of this.#orders) {
+      // Ids that are somewhat ahead are better than none.
+      const isLate = order.deadline.leftMs <= 0;
+      while (order.lacks > 0) {
+        const issued = keeper.take(1, order.lacks, isLate ? "prompt" : "paced", call);
+        if (!issued) break;
+        order.issued.push(issued);
+        order.lacks -= issued.run.count;
+        this.#lacks -= issued.run.count;
+      }
+      if (order.lacks > 0 && !isLate) return;
+      this.#remove(order);
+    }
+  }
+
+  #remove(order: Order): void {
+    if (this.#orders.delete(order)) this.#lacks -= order.lacks;
+  }
+}
