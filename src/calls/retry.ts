@@ -40,8 +40,8 @@ export function isTransient({ code }: SnowflakeError): boolean {
 }
 
 /** The wait after `failures` failures in a row: what the service asked for, or else a jittered doubling. */
-export function backoffMs(failures: number, retryAfterMs = 0): number {
-  const doubledMs = Math.min(LONGEST_BACKOFF_MS, SHORTEST_BACKOFF_MS * 2 ** failures);
+export function backoffMs(failures: number, retryAfterMs = 0, longestMs = LONGEST_BACKOFF_MS): number {
+  const doubledMs = Math.min(longestMs, SHORTEST_BACKOFF_MS * 2 ** failures);
   return Math.max(retryAfterMs, (doubledMs * (1 + Math.random())) / 2);
 }
 
