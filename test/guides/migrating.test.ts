@@ -1,6 +1,7 @@
 // Follows each recipe with the settings on its page. A second test of most leaves a step out, and must see a repeat.
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { bounds, decode } from "../../src/id/parts.ts";
+import { mistakesIn } from "../../src/settings/settings.ts";
 import { ADMIN } from "../support/rig.js";
 import { sectionOf } from "./page.js";
 import { DAY_MS, EVERY_DATACENTER, MINUTE_MS, oldGenerator, World } from "./world.js";
@@ -18,16 +19,24 @@ async function runOn(world, site, start) {
   expect(await dayLeaseStatus(site)).toBe(200);
 }
 
-test.each([
+const WITH_BOUNDS = [
   "With an earlier epoch",
   "With the same epoch",
   "Moving a datacenter",
   "Replacing a deployment",
   "Changing the epoch or bits",
-])("%s: SNOWFLAKE_IDS_ABOVE is what its command prints", (heading) => {
+];
+
+test.each(WITH_BOUNDS)("%s: SNOWFLAKE_IDS_ABOVE is what its command prints", (heading) => {
   const { boundsOptions, settings } = recipe(heading);
   const { to, ...layout } = boundsOptions;
   expect(settings.at(-1).IDS_ABOVE).toBe(bounds({ to }, layout).max);
+});
+
+test.each(["Beside an old generator", ...WITH_BOUNDS])("%s: passes the check before a deploy", (heading) => {
+  vi.setSystemTime(TODAY);
+  onTestFinished(() => void vi.useRealTimers());
+  expect(recipe(heading).variables.flatMap(mistakesIn)).toEqual([]);
 });
 
 describe("beside an old generator", () => {

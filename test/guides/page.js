@@ -13,15 +13,17 @@ export function sectionOf(page, heading) {
     [...text.matchAll(RegExp(`^( *)\`\`\`${language}\n(.*?)^\\1\`\`\``, "gms"))].map(([, indent, code]) =>
       code.replace(RegExp(`^${indent}`, "gm"), ""),
     );
+  const variables = snippets("toml")
+    .map((code) => parse(code))
+    .flatMap(({ vars, env }) => [vars, env?.staging.vars].filter(Boolean));
   return {
     snippets,
-    /** Each table of variables, in order, as the rig takes them: with no prefix. */
-    settings: snippets("toml")
-      .map((code) => parse(code))
-      .flatMap(({ vars, env }) => [vars, env?.staging.vars].filter(Boolean))
-      .map((vars) =>
-        Object.fromEntries(Object.entries(vars).map(([name, value]) => [name.split("SNOWFLAKE_")[1], value])),
-      ),
+    /** Each table of variables, in order. */
+    variables,
+    /** The same as the rig takes them: with no prefix. */
+    settings: variables.map((vars) =>
+      Object.fromEntries(Object.entries(vars).map(([name, value]) => [name.split("SNOWFLAKE_")[1], value])),
+    ),
     /** The options of its `bounds` command. */
     boundsOptions: Object.fromEntries(
       [...(/snowflake-edge bounds .*/.exec(text)?.[0] ?? "").matchAll(/--(\w+) (\S+)/g)].map(

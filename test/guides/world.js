@@ -1,5 +1,5 @@
 // Real deployments and old-style generators on one clock, with all their ids in one checker.
-import { shapeOf } from "../../src/id/layout.ts";
+import { DEFAULT_LAYOUT, shapeOf } from "../../src/id/layout.ts";
 import { firstSequenceAt } from "../../src/id/run.ts";
 import { Checker } from "../support/checker.js";
 import { ADMIN, startRig } from "../support/rig.js";
@@ -21,7 +21,8 @@ function idOf(layout, time, { datacenter, worker }, sequence) {
 export class World {
   #checker = new Checker();
   #rigs = [];
-  #leases = [];
+  /** Every lease taken so far. */
+  leases = [];
 
   /** New, empty objects. Each of `versions` names the settings of one deploy over those objects. */
   async deploy(versions) {
@@ -36,7 +37,7 @@ export class World {
       if (actor.url) await this.#use(actor);
       else for (const ms of range(SPAN_MS, time)) this.#note("the old generator", actor(ms));
     }
-    for (const lease of this.#leases) {
+    for (const lease of this.leases) {
       for (const ms of range(SPAN_MS, time)) {
         if (ms < lease.from || ms >= lease.until || (ms - lease.from) % (lease.stride ?? 1)) continue;
         const first = idOf(lease, ms, lease, firstSequenceAt(lease, ms));
@@ -53,10 +54,6 @@ export class World {
     this.#checker.finish();
   }
 
-  get leases() {
-    return this.#leases;
-  }
-
   async #use(site) {
     const pairs = DATACENTERS.map((datacenter) => `&datacenter=${datacenter}&worker=0`);
     for (const pair of [...pairs, ""]) {
@@ -65,9 +62,9 @@ export class World {
       if (pair && fetched.status === 400) continue;
       if (fetched.status !== 200) throw new Error(fetched.text);
       this.#note("a fetch", fetched.body.ids);
-      this.#leases.push(await site.ok(`POST /leases?width=256${pair}`, ADMIN));
+      this.leases.push(await site.ok(`POST /leases?width=256${pair}`, ADMIN));
       const days = await site.send(`POST /day-leases?days=7&width=16${pair}`, ADMIN);
-      if (days.body.code !== "no_lease_available") this.#leases.push(...days.body.leases);
+      if (days.body.code !== "no_lease_available") this.leases.push(...days.body.leases);
     }
   }
 
@@ -80,11 +77,11 @@ export class World {
  * Hosts that each put their own clock and a counter around a fixed pair, on every worker of `datacenters`.
  * Gives a function from a millisecond to their ids. Those on the contested pairs are busy.
  */
-export function oldGenerator(datacenters, layout = { epoch: 1288834974657, bits: "41,5,5,12" }) {
+export function oldGenerator(datacenters) {
   const pairs = datacenters.flatMap((datacenter) => range(32).map((worker) => ({ datacenter, worker })));
   return (ms) =>
     pairs.flatMap((pair) => {
-      const first = idOf(layout, ms, pair, 0);
+      const first = idOf(DEFAULT_LAYOUT, ms, pair, 0);
       const isBusy = pair.worker === 0 && DATACENTERS.includes(pair.datacenter);
       return range(isBusy ? 512 : 1).map((sequence) => first + BigInt(sequence));
     });

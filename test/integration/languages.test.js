@@ -241,7 +241,7 @@ test("while day leases are refused, burst leases are renewed before they end", a
       await mint({ threads: 2, count: 100, pauseMs: 50 });
       await expect.poll(() => relay.leases().length, PATIENT).toBeGreaterThan(2);
       const [first, second] = relay.leases();
-      expect(second.from).toBeLessThan(first.until);
+      expect(first.until - second.from).toBeGreaterThan(5000);
       expect(relay.sentTo("/day-leases").map(({ status }) => status)).toEqual([503]);
     },
   );
