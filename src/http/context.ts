@@ -1,7 +1,8 @@
 import type { Context as HonoContext } from "hono";
 import type { Env } from "../service/env.ts";
 import { EventLog } from "../service/events.ts";
-import type { Caller } from "../service/service.ts";
+import { type Caller, serviceOf } from "../service/service.ts";
+import { Monitor } from "../service/status.ts";
 import type { Whereabouts } from "../settings/regions.ts";
 
 /** Who may use a route. `caller` is a key holder, or anyone where the deployment serves callers without a key. */
@@ -25,6 +26,10 @@ export class HttpCaller implements Caller {
   constructor(c: Context, isAnonymous: boolean) {
     this.#c = c;
     this.isAnonymous = isAnonymous;
+  }
+
+  get monitor(): Monitor {
+    return new Monitor(this.#c.env, serviceOf(this.#c.env).settings, log);
   }
 
   get address(): string | undefined {

@@ -30,7 +30,7 @@ export function openApiDocument(fields: Fields): object {
     openapi: "3.1.0",
     info: {
       title: "snowflake-edge",
-      version: "1",
+      version: "2",
       description: "Unique, ordered 64-bit ids.",
       license: { name: "MIT", identifier: "MIT" },
     },
@@ -53,11 +53,8 @@ export function openApiDocument(fields: Fields): object {
   };
 }
 
+/** A POST may also carry its fields in a body. That is not described, or generated clients would send both. */
 function operationOf(route: Route, method: string, { properties = {}, required = [] }: JsonSchema): object {
-  const isRequired = (name: string): boolean =>
-    required.includes(name) && !(properties[name] as JsonSchema).default;
-  const body = { schema: { type: "object", properties, additionalProperties: false } };
-  const text = "format" in properties && { "text/plain": { schema: { type: "string" } } };
   return {
     operationId: method === route.methods[0] ? route.name : `${route.name}ByPost`,
     summary: route.summary,
@@ -65,22 +62,26 @@ function operationOf(route: Route, method: string, { properties = {}, required =
     parameters: Object.entries(properties).map(([name, schema]) => ({
       name,
       in: route.path.includes(`:${name}`) ? "path" : "query",
-      // A POST may carry any field in its body instead.
-      required: method !== "POST" && isRequired(name),
+      required: required.includes(name) && (schema as JsonSchema).default === undefined,
       schema,
     })),
-    ...(method === "POST" && {
-      requestBody: { content: { "application/json": body, "application/x-www-form-urlencoded": body } },
-    }),
     responses: {
       ...(route.reply
-        ? { 200: { description: "Done.", content: { "application/json": referTo(route.reply), ...text } } }
+        ? { 200: { description: "Done.", content: contentOf(route.reply, "format" in properties) } }
         : { 204: { description: "Done." } }),
       default: {
         description: "Refused. 429 and 503 come with Retry-After.",
         content: { "application/problem+json": referTo("Problem") },
       },
     },
+  };
+}
+
+function contentOf(reply: ReplyName, mayBeText: boolean): object {
+  if (REPLIES[reply].type === "string") return { "text/plain": referTo(reply) };
+  return {
+    "application/json": referTo(reply),
+    ...(mayBeText && { "text/plain": { schema: { type: "string" } } }),
   };
 }
 

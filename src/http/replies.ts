@@ -11,11 +11,16 @@ function uncached(type: string): ResponseInit {
 
 const JSON_REPLY = uncached("application/json");
 const TEXT_REPLY = uncached("text/plain; charset=utf-8");
+const METRICS_REPLY = uncached("text/plain; version=0.0.4; charset=utf-8");
 
 type Style = Pick<FieldsOf<"id">, "encoding" | "format">;
 
-export function jsonReply(value: object): Response {
+export function jsonReply(value: unknown): Response {
   return new Response(JSON.stringify(value), JSON_REPLY);
+}
+
+export function metricsReply(text: string): Response {
+  return new Response(text, METRICS_REPLY);
 }
 
 export function idReply(issued: Issued, { encoding, format }: Style): Response {

@@ -2,7 +2,9 @@ import * as v from "valibot";
 import { STATUS_OF } from "./problem.ts";
 
 const whole = v.pipe(v.number(), v.integer());
-const unixMs = v.pipe(whole, v.description("Unix ms."));
+/** Generated clients take a plain integer for 32 bits. */
+const large = v.pipe(whole, v.metadata({ format: "int64" }));
+const unixMs = v.pipe(large, v.description("Unix ms."));
 const id = v.pipe(
   v.string(),
   v.regex(/^[0-9A-Za-z]+$/),
@@ -13,10 +15,27 @@ const layout = { epoch: unixMs, bits: v.string() };
 const proof = v.optional(
   v.pipe(v.string(), v.description("The lease as an HS256 JSON Web Token, if leases are signed.")),
 );
-const lease = { ...pair, from: unixMs, until: unixMs, firstSequence: whole, width: whole, ...layout, proof };
+const lease = { ...pair, from: unixMs, until: unixMs, firstSequence: large, width: large, ...layout, proof };
 const node = v.strictObject({ name: v.string(), ...pair, standbyDatacenter: whole });
+const counts = { ids: large, leases: large, dayLeases: large, refusedLeases: large, rollbacks: large };
+const share = v.pipe(v.number(), v.minValue(0), v.maxValue(1));
+const pairStatus = v.strictObject({
+  ...pair,
+  region: v.nullable(v.string()),
+  reachable: v.pipe(v.boolean(), v.description("A pair that did not answer has none of the fields below.")),
+  ...v.partial(
+    v.object({
+      leadMs: large,
+      isFarAhead: v.boolean(),
+      leasedUntil: unixMs,
+      counts: v.strictObject(counts),
+      room: v.strictObject({ burst: share, day: share }),
+      fullRateDayPlaces: v.strictObject({ free: large, all: large }),
+    }),
+  ).entries,
+});
 
-/** The JSON that each route answers with. The routes' types and the OpenAPI document come from these. */
+/** What each route answers with. The routes' types and the OpenAPI document come from these. */
 export const REPLIES = {
   Id: v.strictObject({ id, ...pair }),
   Ids: v.strictObject({ ids: v.array(id), ...pair }),
@@ -25,25 +44,30 @@ export const REPLIES = {
     now: unixMs,
     leases: v.array(v.strictObject({ ...lease, stride: whole, mask: whole })),
   }),
-  Decoded: v.strictObject({ id, timestamp: unixMs, time: v.string(), ...pair, sequence: whole }),
+  Decoded: v.strictObject({ id, timestamp: unixMs, time: v.string(), ...pair, sequence: large }),
   Bounds: v.strictObject({ min: id, max: id }),
   Node: node,
   Nodes: v.strictObject({ nodes: v.array(node) }),
   Status: v.strictObject({
     lastTimestamp: unixMs,
     reservedUntil: unixMs,
-    leadMs: whole,
+    leadMs: large,
     leasedUntil: unixMs,
     counts: v.strictObject({
       since: unixMs,
-      calls: whole,
-      ids: whole,
-      leases: whole,
-      writes: whole,
-      carries: whole,
-      rollbacks: whole,
+      calls: large,
+      writes: large,
+      carries: large,
+      ...counts,
     }),
   }),
+  DeploymentStatus: v.strictObject({
+    now: unixMs,
+    lastLeaseEndsAt: unixMs,
+    totals: v.strictObject(counts),
+    pairs: v.array(pairStatus),
+  }),
+  Metrics: v.pipe(v.string(), v.description("Prometheus's text format.")),
   Layout: v.strictObject(layout),
   Problem: v.strictObject({
     status: whole,

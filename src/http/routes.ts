@@ -3,9 +3,10 @@ import type { LayoutInput } from "../id/known-layouts.ts";
 import { bounds, decode } from "../id/parts.ts";
 import { encode, parse } from "../id/read.ts";
 import type { Fields, FieldsOf } from "../service/fields.ts";
-import type { Caller, Service } from "../service/service.ts";
-import type { Access } from "./context.ts";
-import { idReply, idsReply } from "./replies.ts";
+import type { Service } from "../service/service.ts";
+import type { Access, HttpCaller } from "./context.ts";
+import { metricsText } from "./metrics.ts";
+import { idReply, idsReply, metricsReply } from "./replies.ts";
 import type { ReplyName, ReplyOf } from "./reply-schemas.ts";
 
 export const METHODS = ["GET", "POST", "PUT", "DELETE"] as const;
@@ -21,7 +22,11 @@ export interface Route<F extends keyof Fields = keyof Fields, R extends ReplyNam
   /** Left out if the reply is empty. */
   readonly reply?: R;
   /** Gives the reply's JSON, or a finished reply. */
-  handle(service: Service, fields: FieldsOf<F>, caller: Caller): ReplyOf<R> | Promise<ReplyOf<R> | Response>;
+  handle(
+    service: Service,
+    fields: FieldsOf<F>,
+    caller: HttpCaller,
+  ): ReplyOf<R> | Promise<ReplyOf<R> | Response>;
 }
 
 const route = <F extends keyof Fields, R extends ReplyName>(declared: Route<F, R>): Route => declared;
@@ -136,6 +141,26 @@ export const ROUTES: Route[] = [
     handle: async (service) => ({ nodes: await service.nodes.list() }),
   }),
   route({
+    name: "deploymentStatus",
+    summary: "See the pairs in use, their counts and their room for leases",
+    methods: ["GET"],
+    path: "/status",
+    access: "admin",
+    fields: "none",
+    reply: "DeploymentStatus",
+    handle: (_, __, { monitor }) => monitor.deployment(),
+  }),
+  route({
+    name: "metrics",
+    summary: "Get the same for Prometheus",
+    methods: ["GET"],
+    path: "/metrics",
+    access: "metrics",
+    fields: "none",
+    reply: "Metrics",
+    handle: async (_, __, { monitor }) => metricsReply(metricsText(await monitor.deployment())),
+  }),
+  route({
     name: "status",
     summary: "See a pair's stored state and counts",
     methods: ["GET"],
@@ -143,7 +168,7 @@ export const ROUTES: Route[] = [
     access: "admin",
     fields: "status",
     reply: "Status",
-    handle: (service, pair) => service.clientOf(pair).status(),
+    handle: (_, pair, { monitor }) => monitor.pair(pair),
   }),
   route({
     name: "health",

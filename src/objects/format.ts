@@ -2,6 +2,7 @@ import { NO_DAYS } from "../core/day-ledger.ts";
 import type { Saved } from "../core/sequence.ts";
 import type { Refusal } from "../core/terms.ts";
 import type { Layout, Pair } from "../id/layout.ts";
+import type { Tallied } from "./tally.ts";
 
 /**
  * The version of what the objects store. Their names, their keys and the fields under those keys all
@@ -15,9 +16,15 @@ export function sequencerName({ datacenter, worker }: Pair): string {
   return `${datacenter}/${worker}`;
 }
 
+export function pairNamed(name: string): Pair {
+  const [datacenter, worker] = name.split("/").map(Number);
+  return { datacenter, worker } as Pair;
+}
+
 const STATE_KEY = "state";
 
-export type SequencerState = Saved & Layout;
+/** Format 1 kept no tally. */
+export type SequencerState = Saved & Layout & Partial<Tallied>;
 
 /**
  * An object's record, if it has one, in today's format. A format that this release does not know is

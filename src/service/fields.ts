@@ -21,6 +21,7 @@ function whole(min: number, max: number, about: string): v.GenericSchema<unknown
     v.integer(valid),
     v.minValue(min, valid),
     v.maxValue(max, valid),
+    v.metadata({ format: max < 2 ** 31 ? "int32" : "int64" }),
     v.description(about),
   );
 }
@@ -35,9 +36,9 @@ function oneOf<const T extends string>(options: T[], about: string): v.GenericSc
 }
 
 /** Read further by the id functions, which name the field if it is wrong. */
-function time(about: string): v.GenericSchema<string | number> {
+function time(about: string): v.GenericSchema<string> {
   return v.pipe(
-    v.union([v.string(), v.number()], "a time"),
+    v.string("a time"),
     v.description(`${about} Unix ms, a date, a month, or a time with its offset.`),
   );
 }

@@ -29,10 +29,14 @@ describe("who may do what", () => {
     ["POST /leases?width=17", 403, 401, 403, 200, 200],
     ["POST /leases?datacenter=11", 403, 401, 403, 200, 200],
     ["POST /leases?datacenter=1&worker=1", 403, 401, 403, 200, 200],
+    ["POST /day-leases", 200, 401, 200, 200, 200],
+    ["POST /day-leases?datacenter=1&worker=1", 403, 401, 403, 200, 200],
     ["PUT /nodes/a", 401, 401, 401, 200, 200],
     ["/nodes/a", 401, 401, 401, 200, 200],
     ["/nodes", 401, 401, 401, 401, 200],
     ["DELETE /nodes/a", 401, 401, 401, 401, 204],
+    ["/status", 401, 401, 401, 401, 200],
+    ["/metrics", 401, 401, 401, 401, 200],
     ["/status/1/1", 401, 401, 401, 401, 200],
   ])("%s", async (request, ...statuses) => {
     const callers = [

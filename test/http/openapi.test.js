@@ -17,7 +17,10 @@ const operations = Object.entries(document.paths).flatMap(([path, methods]) =>
     method: method.toUpperCase(),
   })),
 );
-const ajv = new Ajv({ strict: false }).addSchema({ components: document.components }, "document");
+const ajv = new Ajv({ strict: false, validateFormats: false }).addSchema(
+  { components: document.components },
+  "document",
+);
 
 async function sendTo({ method, path, responses }, fields, inBody) {
   const rest = { ...fields };
@@ -44,10 +47,25 @@ test("the document is valid OpenAPI 3.1", async () => {
   const validator = new Validator();
   expect(await validator.validate(structuredClone(document))).toEqual({ valid: true });
   expect(validator.version).toBe("3.1");
-  expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(14);
+  expect(new Set(operations.map(({ operationId }) => operationId)).size).toBe(16);
   expect(document.paths["/ids"].get.parameters.filter(({ required }) => required)).toMatchObject([
     { name: "count", schema: { maximum: 100_000 } },
   ]);
+});
+
+test("a generated client has room for every time, and sends each field once", () => {
+  expect(document.info.version).toBe("2");
+  expect(operations.filter(({ requestBody }) => requestBody)).toEqual([]);
+  const { parameters } = document.paths["/day-leases"].post;
+  expect(parameters.filter(({ required }) => required)).toEqual([]);
+  expect(parameters.find(({ name }) => name === "after").schema.format).toBe("int64");
+
+  const narrow = new Set();
+  JSON.stringify(document.components.schemas, (name, schema) => {
+    if (schema?.type === "integer" && schema.format !== "int64") narrow.add(name);
+    return schema;
+  });
+  expect(narrow).toEqual(new Set(["datacenter", "worker", "standbyDatacenter", "stride", "mask", "status"]));
 });
 
 const SAMPLES = { count: 2, id: "4096", name: "a", datacenter: 1, worker: 1, from: "2024-01-01" };

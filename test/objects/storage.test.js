@@ -125,6 +125,16 @@ test("status shows the stored state and the counts, and changes nothing", async 
     reservedUntil: T + 900,
     leadMs: 2,
     leasedUntil: until,
-    counts: { since: T, calls: 2, ids: 9000, leases: 1, writes: 2, carries: 2, rollbacks: 0 },
+    counts: {
+      since: T,
+      calls: 2,
+      ids: 9000,
+      leases: 1,
+      writes: 2,
+      carries: 2,
+      rollbacks: 0,
+      dayLeases: 0,
+      refusedLeases: 0,
+    },
   });
 });

@@ -43,3 +43,35 @@ test("names are only names, and malformed ones are refused", async () => {
   }
   expect((await rig.ok("/nodes", ADMIN)).nodes.map(({ name }) => name)).toEqual(names.toSorted());
 });
+
+test("a freed pair goes last, and of several the one that has been free the longest", async () => {
+  const rig = await startRig({ front: { BITS: "41,5,2,12", DATACENTERS: "0,11" } });
+  const claim = async (name) => (await rig.ok(`PUT /nodes/${name}`, ADMIN)).worker;
+  for (const name of "abc") await claim(name);
+  for (const name of "cca") await rig.send(`DELETE /nodes/${name}`, ADMIN);
+  await rig.ok("/id");
+  await rig.restart("registry");
+  expect([await claim("d"), await claim("e"), await claim("f")]).toEqual([3, 2, 0]);
+  expectProblem(await rig.send("PUT /nodes/g", ADMIN), 409, "no_free_pair");
+});
+
+test("a node whose datacenter has left the deployment is told so, and the way out works", async () => {
+  const rig = await startRig({ before: {}, after: { DATACENTERS: "0-10,12" } });
+  await rig.before.ok("PUT /nodes/a", ADMIN);
+  for (const request of ["PUT /nodes/a", "/nodes/a"]) {
+    const cause = /"a" is in datacenter 11, which SNOWFLAKE_DATACENTERS \(0-10,12\) no longer holds/;
+    expectProblem(await rig.after.send(request, ADMIN), 409, "no_free_pair", cause);
+  }
+  expect((await rig.after.ok("/nodes", ADMIN)).nodes).toHaveLength(1);
+  await rig.after.send("DELETE /nodes/a", ADMIN);
+  expect(await rig.after.ok("PUT /nodes/a", ADMIN)).toHaveProperty("datacenter", 12);
+});
+
+test.each([
+  [{ DATACENTERS: "15,31" }, /only datacenters meant for nodes, so they serve the regions/],
+  [{ DATACENTERS: "0-10,27" }, /11 to 15, and SNOWFLAKE_DATACENTERS \(0-10,27\) holds none/],
+  [{ BITS: "41,4,6,12" }, /five datacenter bits, and SNOWFLAKE_BITS is 41,4,6,12/],
+])("%o has no nodes, and says why", async (vars, cause) => {
+  const rig = await startRig({ front: vars });
+  expectProblem(await rig.send("PUT /nodes/a", ADMIN), 409, "no_free_pair", cause);
+});

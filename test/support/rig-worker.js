@@ -8,6 +8,9 @@ Date.now = () => clock.at ?? realNow() + (clock.offsetMs ?? 0);
 /** By object id, or "*": `{ delayMs, fail, times }`. */
 let faults = {};
 
+/** How often each object's methods were called, by "name method". */
+const calls = {};
+
 const rigged = (Base) =>
   class extends Base {
     constructor(ctx, env) {
@@ -40,11 +43,14 @@ const rigged = (Base) =>
       return true;
     }
 
-    async through(call) {
+    async through(method, args) {
+      const call = `${this.ctx.id.name} ${method}`;
+      calls[call] = (calls[call] ?? 0) + 1;
+      if (this.takeFault(`no ${method}`)) throw new TypeError(`${method} is not a method of this release`);
       if (this.takeFault("reset")) this.restart();
       if (this.takeFault("hang")) await scheduler.wait(20_000);
       if (this.takeFault("overload")) throw new Error("overloaded");
-      const answer = await call();
+      const answer = await Base.prototype[method].apply(this, args);
       // After the grant, which is when a late joiner would be handed an old id.
       if (this.fault.delayMs) await scheduler.wait(this.fault.delayMs);
       return answer;
@@ -65,19 +71,27 @@ const rigged = (Base) =>
 
 export class Sequencer extends rigged(RealSequencer) {
   grantIds(...args) {
-    return this.through(() => super.grantIds(...args));
+    return this.through("grantIds", args);
   }
 
   grantLease(...args) {
-    return this.through(() => super.grantLease(...args));
+    return this.through("grantLease", args);
   }
 
   grantDays(...args) {
-    return this.through(() => super.grantDays(...args));
+    return this.through("grantDays", args);
+  }
+
+  report() {
+    return this.through("report", []);
   }
 }
 
-export class Registry extends rigged(RealRegistry) {}
+export class Registry extends rigged(RealRegistry) {
+  noteUse(...args) {
+    return this.through("noteUse", args);
+  }
+}
 
 export default class extends Service {
   async fetch(request) {
@@ -85,6 +99,7 @@ export default class extends Service {
     const order = await request.json();
     const namespaceOf = (name) =>
       name === "registry" ? this.env.SNOWFLAKE_REGISTRY : this.env.SNOWFLAKE_SEQUENCER;
+    if (order.calls) return Response.json(calls);
     clock = order.clock ?? clock;
     if (order.faults) {
       const idOf = (name) => (name === "*" ? name : namespaceOf(name).idFromName(name).toString());

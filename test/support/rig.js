@@ -36,6 +36,7 @@ export async function startRig(fronts = { front: {} }, { dir, more } = {}) {
       Promise.all(["objects", ...Object.keys(fronts)].map((name) => order(name, { clock }))),
     setObjectClock: (clock) => order("objects", { clock }),
     setFaults: (faults) => order("objects", { faults }),
+    calls: () => order("objects", { calls: true }),
     restart: onObject("restart"),
     dump: onObject("dump"),
     plant: onObject("plant"),
