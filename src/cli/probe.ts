@@ -1,10 +1,10 @@
 import { Deadline } from "../calls/deadline.ts";
 import { isTransient, retry } from "../calls/retry.ts";
 import { createClient } from "../client/client.ts";
-import { readIds, readLayout, readLease } from "../client/replies.ts";
+import { readDayLeases, readIds, readLayout, readLease } from "../client/replies.ts";
 import { STRIDES } from "../core/day-ledger.ts";
 import { NOTATIONS } from "../id/encoding.ts";
-import { type ErrorCode, isWhole, SnowflakeError } from "../id/error.ts";
+import { type ErrorCode, SnowflakeError } from "../id/error.ts";
 import type { Shape } from "../id/layout.ts";
 import type { Evidence, Reply, ServiceClock, Way } from "./evidence.ts";
 import { counted, tell } from "./output.ts";
@@ -62,9 +62,7 @@ function plansFor({ sequences }: Shape): Plan[] {
       name: `POST /day-leases?stride=${Math.max(...STRIDES)}`,
       inTurn: 2,
       atOnce: 2,
-      read: ({ leases }) => ({
-        leases: (Array.isArray(leases) ? leases : [leases]).map((lease) => readLease(lease)),
-      }),
+      read: (body) => ({ leases: readDayLeases(body).leases }),
     },
   ];
 }
@@ -144,7 +142,8 @@ export class Probe {
   }
 
   async #mint(): Promise<void> {
-    const client = createClient({ ...this.#remote, keepAlive: false, timeoutMs: this.#timeoutMs() });
+    // A day lease of the usual stride would be taken for days, and used for a moment.
+    const client = createClient({ ...this.#remote, days: 0, keepAlive: false, timeoutMs: this.#timeoutMs() });
     try {
       await client.ready();
       for (let i = 0; i < MINTED_IDS; i++) {
@@ -160,10 +159,9 @@ export class Probe {
 
   /** A holder that needs no more day leases is told only the time. */
   async #readClock(): Promise<ServiceClock | undefined> {
-    const read = async (): Promise<ServiceClock | undefined> => {
+    const read = async (): Promise<ServiceClock> => {
       const sentAt = performance.now();
-      const { now } = await this.#send(`POST /day-leases?after=${Number.MAX_SAFE_INTEGER}`);
-      if (!isWhole(now, 0, Infinity)) return;
+      const { now } = readDayLeases(await this.#send(`POST /day-leases?after=${Number.MAX_SAFE_INTEGER}`));
       return { leastOffsetMs: now - performance.now(), mostOffsetMs: now - sentAt };
     };
     return this.#retry(read).catch(() => undefined);
