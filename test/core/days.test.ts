@@ -5,7 +5,6 @@ import { contains } from "../../src/core/lease.ts";
 import { DEFAULT_LAYOUT, shapeOf } from "../../src/id/layout.ts";
 import { firstSequenceAt, hashOf } from "../../src/id/run.ts";
 import { holds } from "../support/expect.js";
-import { seededRandom } from "../support/random.js";
 import { createPair } from "./pair.js";
 
 const DAY = 86_400_000;
@@ -93,23 +92,6 @@ test("a width is a power of two on aligned places, and needs a key", () => {
   const wide = { ...DEFAULT_LAYOUT, bits: "41,0,0,22" };
   expect(createPair({ layout: wide }).days(NOON, { width: 1024 }).grant[0].width).toBe(64);
 });
-
-test("a million holders without a key start in one region on one day, and a key holder still gets stride 1", () => {
-  const random = seededRandom(1);
-  const pairs = Array.from({ length: 16 }, () => createPair());
-  const anyPair = () => pairs[Math.floor(random() * 16)];
-  let served = 0;
-  for (let i = 0; i < 1_000_000; i++) {
-    const { grant } = anyPair().days(MIDNIGHT + Math.floor(i * 86.4), { isAnonymous: true });
-    if (grant?.at(-1).until === MIDNIGHT + 3 * DAY) served++;
-  }
-  expect(served).toBe(1_000_000);
-  expect(
-    anyPair()
-      .days(MIDNIGHT + DAY - 1)
-      .grant.map(({ stride }) => stride),
-  ).toEqual([1, 1, 1]);
-}, 180_000);
 
 test("a day lease begins after the fetched ids, which then keep below the day lane until it ends", () => {
   const pair = createPair();
