@@ -1,31 +1,44 @@
-import { Shards } from "../support/checker.js";
-import { simulate } from "./scenario.js";
+import { Shards, Violation } from "../support/checker.js";
+import { simulate, storyOf } from "./scenario.js";
 
-/** Runs seeds from `seed` on, until `seeds` have run, `seconds` have passed or one fails. */
-export async function campaign(product, { seed, seeds = Infinity, seconds = Infinity }) {
-  const totals = { seeds: 0, steps: 0, ids: 0, faults: {} };
+/** Adds each count of `more` to `counts`. */
+export function addUp(counts, more) {
+  for (const [name, count] of Object.entries(more)) counts[name] = (counts[name] ?? 0) + count;
+}
+
+/**
+ * Runs seeds from `seed` on, until `seeds` have been passed, `seconds` have passed or one fails. With
+ * `story`, seeds of other stories are skipped.
+ */
+export async function campaign(product, { seed, seeds = Infinity, seconds = Infinity, story }) {
+  const result = { totals: { seeds: 0, steps: 0, ids: 0 }, stories: {}, faults: {} };
   const shards = new Shards();
   const end = performance.now() + seconds * 1000;
-  while (totals.seeds < seeds && performance.now() < end) {
-    const next = seed + totals.seeds++;
+  let next = seed;
+  for (; next < seed + seeds && performance.now() < end; next++) {
+    if (story && storyOf(next) !== story) continue;
     try {
-      const { steps, ids, faults } = await simulate(product, next, { shards });
-      totals.steps += steps;
-      totals.ids += ids;
-      for (const [kind, count] of Object.entries(faults)) {
-        totals.faults[kind] = (totals.faults[kind] ?? 0) + count;
-      }
+      const { story, steps, ids, faults } = await simulate(product, next, { shards });
+      addUp(result.totals, { seeds: 1, steps, ids });
+      addUp(result.stories, { [story]: 1 });
+      addUp(result.faults, faults);
     } catch (error) {
       // The trace comes from a replay, which also shows that the seed alone decides the run.
       const trace = [];
       await simulate(product, next, { shards: new Shards(), trace }).catch(() => {});
-      return { ...totals, failure: { error, trace, replay: { seed: next, seeds: 1 } } };
+      return { ...result, failure: failureOf(error, trace, { seed: next, seeds: 1 }) };
     }
   }
   try {
     shards.finish();
   } catch (error) {
-    return { ...totals, failure: { error, trace: [], replay: { seed, seeds: totals.seeds } } };
+    return { ...result, failure: failureOf(error, [], { seed, seeds: next - seed, story }) };
   }
-  return totals;
+  return result;
+}
+
+/** Plain data, so that it can leave a thread. */
+function failureOf(error, trace, replay) {
+  const isViolation = error instanceof Violation;
+  return { isViolation, message: isViolation ? error.message : error.stack, trace, replay };
 }

@@ -1,4 +1,4 @@
-const YEAR_MS = 365 * 86_400_000;
+import { DAY_MS, HOUR_MS, YEAR_MS } from "./world.js";
 
 /** Faults that strike where a message or a write passes. */
 const ON_THE_WAY = [
@@ -15,6 +15,7 @@ const ON_THE_WAY = [
   "crash after a call",
   "cancelled request",
   "request lost with its waitUntil",
+  "lagging request",
 ];
 
 /** Each run turns on some kinds and leaves out the rest, so that common faults do not drown rare ones. */
@@ -23,74 +24,130 @@ export function chooseOdds(world) {
 }
 
 /** Faults that strike at a moment of their own. Each gives the name of what it hit, if it found something. */
-export function chooseBlows(world, { hosts, fleet, callers, settings, hasTrueTime }) {
-  const anyHost = () => world.pick([...hosts.values()]);
-  const serviceMachines = () => [...hosts.values(), ...fleet.isolates].map(({ machine }) => machine);
-  const anyMachine = () =>
-    world.pick([...serviceMachines(), ...callers.holders.map(({ machine }) => machine)]);
-  const distanceMs = () => world.spread(world.pick([10, 3000, 100_000, 3 * YEAR_MS]));
-  const offsetOf = (machine) => machine.wall(world.now) - world.now;
+export function chooseBlows(run) {
+  const { world, story, hasTrueTime } = run;
+  const blows = { ...serviceBlows(run), ...holderBlows(run), ...(!hasTrueTime && clockBlows(run)) };
+  const chosen = Object.entries(blows).filter(() => world.random() < 0.7);
+  const upgrades = story === "upgrade" ? Object.entries(upgradeBlows(run)) : [];
+  return [...chosen, ...upgrades, ...upgrades];
+}
 
-  /** Moves one clock, or the whole service's together, which no guard can notice. */
-  const jump = (sign) => () => {
-    const ms = sign * distanceMs();
-    const machines = world.random() < 0.3 ? serviceMachines() : [anyMachine()];
-    for (const machine of machines) {
-      machine.set(Math.max(-25 * YEAR_MS, Math.min(25 * YEAR_MS, offsetOf(machine) + ms)));
-    }
-    return `${machines.length > 1 ? "the service" : machines[0].name} by ${ms} ms`;
-  };
-
-  const onMachine = (change) => () => {
-    const machine = anyMachine();
-    change(machine);
-    return machine.name;
-  };
-
+function serviceBlows({ world, deployment, story }) {
   const onInstance = (change) => () => {
-    const host = anyHost();
+    const host = world.pick(deployment.hosts);
     if (!host?.instance) return;
     change(host);
     return host.name;
   };
-
-  const blows = {
+  return {
     crash: onInstance((host) => host.instance.crash()),
     "replaced instance": onInstance((host) => host.replace()),
     deploy() {
-      const floorMs = world.now + world.below(3000) - 1000;
-      const lowBits = settings.bits
-        .split(",")
-        .slice(1)
-        .reduce((sum, bits) => sum + BigInt(bits), 0n);
-      const change = world.pick([
-        {},
-        { policy: world.pick(["hold", "standby", "reject"]) },
-        { epoch: settings.epoch + world.spread(2000) },
-        { bits: settings.bits.replace("41", "40") },
-        { floorMs, idsAbove: String((BigInt(floorMs + 1 - settings.epoch) << lowBits) - 1n) },
-      ]);
-      fleet.deploy(world.below(fleet.isolates.length), { ...settings, ...change });
+      const { epoch, bits } = deployment.settings;
+      const harmless = [{}, { policy: world.pick(["hold", "standby", "reject"]) }];
+      const mistakes = [
+        { epoch: epoch + world.spread(2000) },
+        { bits: bits.replace("41", "40") },
+        { floorMs: world.now + world.below(3000) - 1000 },
+      ];
+      // A takeover is safe only with the same layout and the floor that it was given.
+      const change = world.pick(story === "takeover" ? harmless : [...harmless, ...mistakes]);
+      deployment.deploy(world.below(deployment.isolates.length), change);
       return JSON.stringify(change);
     },
-    sleep() {
-      const { machine } = world.pick(callers.holders);
-      if (!machine.isDevice || machine.asleepUntil > world.now) return;
-      const ms = 300 + world.spread(70_000);
-      machine.asleepUntil = world.now + ms;
-      machine.lostMs += world.pick([ms, ms, 0]);
-      return `${machine.name} for ${ms} ms`;
+    outage() {
+      world.outage = world.outage ? undefined : world.pick([undefined, undefined, "refused", "silent"]);
+      return world.outage;
     },
   };
-  const clockBlows = {
-    "clock back": jump(-1),
-    "clock forward": jump(1),
-    "clock frozen": onMachine((machine) => Object.assign(machine, { frozenAt: machine.wall(world.now) })),
-    "clock drifting": onMachine((machine) => {
+}
+
+/** A deploy reaches the objects and the isolates in any order, and may be rolled back. */
+function upgradeBlows({ world, deployment, product }) {
+  const anyRelease = () => (world.random() < 0.85 ? product.inWorkers : product.release1.inWorkers);
+  const nameOf = (release) => (release === product.inWorkers ? "this release" : "release 1");
+  return {
+    "object upgraded or rolled back"() {
+      const host = world.pick(deployment.hosts);
+      if (!host) return;
+      host.release = anyRelease();
+      if (world.random() < 0.5) host.instance?.crash();
+      host.replace();
+      return `${host.name} to ${nameOf(host.release)}`;
+    },
+    "isolate upgraded or rolled back"() {
+      const [index, release] = [world.below(deployment.isolates.length), anyRelease()];
+      deployment.deploy(index, {}, release);
+      return `isolate ${index} to ${nameOf(release)}`;
+    },
+  };
+}
+
+/** Puts a device to sleep. On some, the monotonic clock sleeps too. */
+export function sleep(world, machine, ms) {
+  machine.asleepUntil = world.now + ms;
+  machine.lostMs += world.pick([ms, ms, 0]);
+  return `${machine.name} for ${ms} ms`;
+}
+
+function holderBlows({ world, holders }) {
+  return {
+    sleep() {
+      const { machine } = world.pick(holders);
+      if (!machine.isDevice || machine.asleepUntil > world.now) return;
+      return sleep(world, machine, world.random() < 0.15 ? 12 * HOUR_MS : 300 + world.spread(70_000));
+    },
+  };
+}
+
+function clockBlows({ world, deployment, holders, story }) {
+  // The pause of a takeover is measured on the clock, so the old deployment's must be right.
+  const serviceMachines = () =>
+    story === "takeover" && !deployment.settings.floorMs ? [] : deployment.machines;
+  const anyMachine = () => world.pick([...serviceMachines(), ...holders.map(({ machine }) => machine)]);
+  const distanceMs = () =>
+    world.pick([
+      world.spread(10),
+      world.spread(3000),
+      world.spread(100_000),
+      world.below(20 * DAY_MS),
+      world.spread(3 * YEAR_MS),
+    ]);
+  const offsetOf = (machine) => machine.wall(world.now) - world.now;
+  const set = (machine, offsetMs) => {
+    world.clockFaultMs += Math.abs(offsetMs - offsetOf(machine));
+    machine.set(Math.max(-25 * YEAR_MS, Math.min(25 * YEAR_MS, offsetMs)));
+  };
+
+  /** Moves one clock, or the whole service's together, which no guard can notice. */
+  const jump = (chooseMs) => () => {
+    const ms = chooseMs();
+    const machines = world.random() < 0.4 ? serviceMachines() : [anyMachine()];
+    for (const machine of machines) set(machine, offsetOf(machine) + ms);
+    return machines.length > 0 && `${machines.length > 1 ? "the service" : machines[0].name} by ${ms} ms`;
+  };
+
+  /** A clock that runs at the wrong rate is wrong by any amount in the end. */
+  const spoil = (change) => () => {
+    const machine = anyMachine();
+    change(machine);
+    world.clockFaultMs = Infinity;
+    return machine.name;
+  };
+
+  return {
+    "clock back": jump(() => -distanceMs()),
+    "clock back to the start": jump(() => world.start - world.now),
+    "clock forward": jump(distanceMs),
+    "clock frozen": spoil((machine) => Object.assign(machine, { frozenAt: machine.wall(world.now) })),
+    "clock drifting": spoil((machine) => {
       machine.set(offsetOf(machine));
       Object.assign(machine, { drift: world.random() - 0.5, driftSince: world.now });
     }),
-    "clock set right": onMachine((machine) => machine.set(0)),
+    "clock set right"() {
+      const machine = anyMachine();
+      set(machine, 0);
+      return machine.name;
+    },
   };
-  return Object.entries({ ...blows, ...(!hasTrueTime && clockBlows) }).filter(() => world.random() < 0.7);
 }

@@ -1,5 +1,9 @@
 const marked = (message, marks) => Object.assign(new Error(message), marks);
 
+/** What the runtime throws for a method that an older release lacks. */
+export const noSuchMethod = (method) =>
+  new Error(`The RPC receiver does not implement the method "${method}".`);
+
 export const resetError = () => marked("the object was reset", { durableObjectReset: true });
 
 /**
@@ -21,6 +25,8 @@ export function call(world, target, arrival, deliver) {
           : outcome,
       );
     };
+    if (world.outage === "silent") return;
+    if (world.outage) return reply({ error: marked("unreachable", { retryable: true }) });
     if (world.strikes("overload", target)) {
       return reply({ error: marked("overloaded", { overloaded: true }) });
     }

@@ -1,4 +1,4 @@
-import { call, resetError } from "./network.js";
+import { call, noSuchMethod, resetError } from "./network.js";
 import { Machine, taskOn } from "./world.js";
 
 /** One life of a Durable Object, with its write cache and output gate. */
@@ -10,7 +10,7 @@ class Instance {
   isReplaced = false;
 
   constructor(host) {
-    const { world, Class, env, disk, machine } = host;
+    const { world, release, className, env, disk, machine } = host;
     const cache = new Map(disk);
     const write = (key, value) => {
       if (world.strikes("write throws", host.name)) throw new Error("the write failed");
@@ -30,11 +30,12 @@ class Instance {
     this.host = host;
     this.task = taskOn(machine);
     world.task = this.task;
-    this.object = new Class({ storage: { kv } }, env);
+    this.object = new release[className]({ id: { name: host.name }, storage: { kv }, waitUntil() {} }, env);
   }
 
   handle(method, args, answer) {
-    const { world, disk, checker } = this.host;
+    const { world, name, disk, grants } = this.host;
+    if (!this.object[method]) return answer({ error: noSuchMethod(method) });
     world.task = this.task;
     this.#open.add(answer);
     const writesBefore = this.writes;
@@ -49,7 +50,7 @@ class Instance {
     const gate = (value) => {
       const release = () => {
         if (!this.#open.has(answer)) return;
-        if (method.startsWith("grant")) checker.released(value, disk.get("state"), wrote);
+        if (method.startsWith("grant")) grants.released(name, value, disk.get("state"), wrote);
         if (world.trace) {
           world.note(
             `${this.host.name}${this.isReplaced ? " (replaced)" : ""} answers ${JSON.stringify(value)}`,
@@ -92,14 +93,27 @@ class Instance {
   }
 }
 
-/** A Durable Object's name, disk and machine, which outlive its instances. */
+/** A Durable Object's name, disk and machine, which outlive its instances. `release` is what the next one runs. */
 class Host {
   disk = new Map();
   instance = undefined;
 
-  constructor(name, shared) {
-    Object.assign(this, shared, { name, machine: new Machine(name) });
-    this.machine.set(this.world.offsetMs ?? 0);
+  constructor(name, className, objects) {
+    const { world, env, grants, release } = objects;
+    Object.assign(this, {
+      name,
+      className,
+      objects,
+      world,
+      env,
+      grants,
+      release,
+      machine: new Machine(name),
+    });
+    this.machine.set(objects.offsetMs);
+    this.stub = {};
+    for (const method of objects.methodsOf(className))
+      this.stub[method] = (...args) => this.#call(method, args);
   }
 
   /** The old instance goes on with the calls already sent to it, until it next touches the disk. */
@@ -108,9 +122,10 @@ class Host {
     this.instance = undefined;
   }
 
-  call(method, args) {
+  #call(method, args) {
     const sentTo = this.instance;
     return call(this.world, this.name, taskOn(this.machine), (answer) => {
+      if (this.objects.isStopped) return answer({ error: new Error("the deployment is gone") });
       if (sentTo?.isReplaced && sentTo.task.isAlive) return sentTo.handle(method, args, answer);
       this.instance ??= new Instance(this);
       this.instance.handle(method, args, answer);
@@ -118,20 +133,38 @@ class Host {
   }
 }
 
-/** The two Durable Object bindings, and every object that has been called. */
-export function createObjects(world, { Sequencer, Registry }, checker) {
-  const hosts = new Map();
-  const env = {};
-  const namespaceOf = (Class, methods) => {
+/** One deployment's two Durable Object bindings, and every object that has been called. */
+export class Objects {
+  hosts = new Map();
+  /** The clock of an object that is yet to be made. */
+  offsetMs = 0;
+  isStopped = false;
+
+  /** Objects begin with `release`. A stub has the methods of `latest`. */
+  constructor(world, { release, latest }, grants) {
+    Object.assign(this, { world, release, latest, grants });
+    this.env = {
+      SNOWFLAKE_SEQUENCER: this.#namespaceOf("Sequencer"),
+      SNOWFLAKE_REGISTRY: this.#namespaceOf("Registry"),
+    };
+  }
+
+  methodsOf(className) {
+    return Object.getOwnPropertyNames(this.latest[className].prototype).filter(
+      (name) => name !== "constructor",
+    );
+  }
+
+  stop() {
+    this.isStopped = true;
+    for (const { instance } of this.hosts.values()) instance?.crash();
+  }
+
+  #namespaceOf(className) {
     const get = (name) => {
-      if (!hosts.has(name)) hosts.set(name, new Host(name, { world, Class, env, checker }));
-      return Object.fromEntries(
-        methods.map((method) => [method, (...args) => hosts.get(name).call(method, args)]),
-      );
+      if (!this.hosts.has(name)) this.hosts.set(name, new Host(name, className, this));
+      return this.hosts.get(name).stub;
     };
     return { get, getByName: get, idFromName: (name) => name };
-  };
-  env.SNOWFLAKE_SEQUENCER = namespaceOf(Sequencer, ["grantIds", "grantLease"]);
-  env.SNOWFLAKE_REGISTRY = namespaceOf(Registry, ["pinLayout", "claim"]);
-  return { env, hosts };
+  }
 }

@@ -7,26 +7,47 @@ const ENTRY = `
   export { RpcEntrypoint } from "./src/service/rpc.ts";
   export { createClient } from "./src/client/client.ts";`;
 
+const RELEASE_1_ENTRY = `
+  export { Registry, Sequencer, default as RpcEntrypoint } from "./test/compat/release-1/worker.js";
+  export { createClient } from "./test/compat/release-1/client.js";`;
+
 const RUNTIME = `
   export class DurableObject { constructor(ctx, env) { this.ctx = ctx; this.env = env; } }
   export class WorkerEntrypoint extends DurableObject {}`;
 
 /** Every way that the product can see time or chance leads to the simulated world. */
 const define = {
-  "Date.now": "host.world.wallNow",
-  "performance.now": "host.world.tickNow",
-  "Math.random": "host.world.random",
-  setTimeout: "host.world.setTimeout",
-  clearTimeout: "host.world.clearTimeout",
-  "console.warn": "host.world.log",
+  "Date.now": "simulated.world.wallNow",
+  "performance.now": "simulated.world.tickNow",
+  "Math.random": "simulated.world.random",
+  setTimeout: "simulated.world.setTimeout",
+  clearTimeout: "simulated.world.clearTimeout",
+  setInterval: "simulated.world.setInterval",
+  clearInterval: "simulated.world.clearTimeout",
+  "console.warn": "simulated.world.log",
   "globalThis.navigator": "navigator",
 };
 
+let release1Code;
+
 /**
- * The product's own source, loaded once as it runs in Workers and once as it runs on a device.
- * `patch` is `{ file, edits }`: pairs of old and new text, changed in the copy in memory.
+ * The product's own source, loaded once as it runs in Workers and once as it runs on a device, and
+ * release 1 likewise. `patch` is `{ file, edits }`: pairs of old and new text, changed in the copy in memory.
  */
 export async function loadProduct(patch) {
+  const host = {};
+  const load = (code) => {
+    const run = new Function("simulated", "navigator", `${code}; return product;`);
+    return {
+      inWorkers: run(host, { userAgent: "Cloudflare-Workers" }),
+      onDevice: run(host, { userAgent: "Browser" }),
+    };
+  };
+  release1Code ??= compile(RELEASE_1_ENTRY);
+  return { host, ...load(await compile(ENTRY, patch)), release1: load(await release1Code) };
+}
+
+function compile(source, patch) {
   const plugin = {
     name: "simulation",
     setup(build) {
@@ -40,21 +61,17 @@ export async function loadProduct(patch) {
       }
     },
   };
-  const code = await bundle(
-    { source: ENTRY },
+  return bundle(
+    { source },
     { format: "iife", globalName: "product", external: [], define, plugins: [plugin] },
   );
-  const host = {};
-  const load = (userAgent) =>
-    new Function("host", "navigator", `${code}; return product;`)(host, { userAgent });
-  return { host, inWorkers: load("Cloudflare-Workers"), onDevice: load("Browser") };
 }
 
 function patched(path, { edits }) {
   let source = readFileSync(path, "utf8");
   for (let i = 0; i < edits.length; i += 2) {
     if (!source.includes(edits[i])) throw new Error(`${path} no longer has: ${edits[i]}`);
-    source = source.replace(edits[i], edits[i + 1]);
+    source = source.replace(edits[i], () => edits[i + 1]);
   }
   return source;
 }

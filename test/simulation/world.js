@@ -1,5 +1,9 @@
 import { seededRandom } from "../support/random.js";
 
+export const HOUR_MS = 3_600_000;
+export const DAY_MS = 24 * HOUR_MS;
+export const YEAR_MS = 365 * DAY_MS;
+
 /** A machine's clocks. In Workers both are the wall clock; a device also has a monotonic one. */
 export class Machine {
   offsetMs = 0;
@@ -25,8 +29,11 @@ export class Machine {
   }
 }
 
-/** Whatever runs on a machine and can vanish: a request, an object's instance, a device's process. */
-export const taskOn = (machine) => ({ machine, isAlive: true });
+/**
+ * Whatever runs on a machine and can vanish: a request, an object's instance, a device's process.
+ * Each request of an isolate has a reading of its own, which may be `lagMs` old.
+ */
+export const taskOn = (machine) => ({ machine, isAlive: true, lagMs: 0 });
 
 /** True time, chance and the queue of events. The clock stands still inside a step, as in production. */
 export class World {
@@ -34,6 +41,10 @@ export class World {
   faults = {};
   /** Each kind's chance; empty once faults stop. */
   odds = {};
+  /** While set, no call arrives: each is `refused`, or the network is `silent`. */
+  outage = undefined;
+  /** How far clocks have been moved, all told. */
+  clockFaultMs = 0;
   task = undefined;
   #events = [];
 
@@ -42,6 +53,12 @@ export class World {
     this.start = 1_700_000_000_000 + this.below(60_000);
     this.now = this.start;
     this.trace = trace;
+  }
+
+  /** Before anything has run. */
+  startAt(time) {
+    this.start = time;
+    this.now = time;
   }
 
   below = (limit) => Math.floor(this.random() * limit);
@@ -65,13 +82,22 @@ export class World {
     return true;
   }
 
-  wallNow = () => this.task.machine.wall(this.now);
+  wallNow = () => this.task.machine.wall(this.now) - this.task.lagMs;
   tickNow = () =>
     this.task.machine.isDevice ? this.now - this.start - this.task.machine.lostMs : this.wallNow();
   setTimeout = (run, ms) => this.after(Math.max(0, Math.floor(ms)), this.task, run);
   log = (line) => this.note(line);
   clearTimeout = (event) => {
-    event.run = undefined;
+    if (event) event.run = undefined;
+  };
+  setInterval = (run, ms) => {
+    const timer = { run };
+    const tick = () => {
+      timer.run?.();
+      if (timer.run) this.setTimeout(tick, ms);
+    };
+    this.setTimeout(tick, ms);
+    return timer;
   };
 
   after(ms, task, run) {

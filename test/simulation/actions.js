@@ -1,0 +1,62 @@
+import { Holder } from "./holder.js";
+import { DAY_MS, Machine, YEAR_MS } from "./world.js";
+
+const anyPair = ({ world, pairs }) => world.pick([{}, ...pairs, ...pairs]);
+
+/** A device or a Worker, whose clock may be far off from the start. */
+export function anyMachine(world, index) {
+  const isDevice = world.random() < 0.7;
+  const machine = new Machine(`${isDevice ? "device" : "worker"} ${index}`, isDevice);
+  machine.set(world.pick([0, 0, world.below(4000) - 2000, DAY_MS, -DAY_MS, 3 * YEAR_MS, -20 * YEAR_MS]));
+  return machine;
+}
+
+export function anyHolder(run, index) {
+  const { world, sequences, story } = run;
+  const isOld = world.random() < (story === "upgrade" ? 0.4 : 0.03);
+  return new Holder(run, anyMachine(world, index), {
+    isOld,
+    usesWaitUntil: world.random() < 0.5,
+    whenExpired: world.random() < 0.25 ? "backdate" : "throw",
+    width: world.pick([undefined, world.spread(Math.ceil(sequences / 16))]),
+    ...(!isOld && { days: world.pick([undefined, undefined, 0, world.below(8)]) }),
+    ...(sequences === 4096 && world.random() < 0.2 ? { node: `node-${index % 2}` } : anyPair(run)),
+  });
+}
+
+/** What callers do in a storm. Each run leaves some out, since a pair that is only leased from behaves differently. */
+export function chooseActions(run) {
+  const { world, callers, holders, sequences } = run;
+  const isHeavy = world.random() < (sequences > 256 ? 0.02 : sequences > 8 ? 0.08 : 0.3);
+  const most = isHeavy ? Math.min(100_000, sequences * 125) : Math.min(1500, sequences * 20);
+  const anyCount = () =>
+    world.pick([1, 1, 1, 2, world.spread(50), world.spread(most), world.spread(most), isHeavy ? most : 1]);
+  const loopCount = () => world.spread(isHeavy ? 1500 : 30);
+  const holder = () => world.pick(holders);
+
+  const dayLeases = () =>
+    callers.dayLeases({
+      days: world.pick([1, 7, 1 + world.below(7)]),
+      stride: world.pick([1, 1, 4, 4 ** world.below(6)]),
+      width: world.pick([1, world.spread(Math.min(64, sequences / 4))]),
+      after: world.pick([0, 0, world.now + world.spread(3 * DAY_MS)]),
+      ...anyPair(run),
+    });
+  const fetch = () => callers.fetch(anyCount(), anyPair(run));
+  const lease = () => callers.lease({ width: world.spread(sequences / 4), ...anyPair(run) });
+  const groups = [
+    [fetch, fetch, fetch],
+    [lease, lease],
+    sequences >= 64 ? [dayLeases, dayLeases] : [],
+    [() => callers.edge(Math.min(anyCount(), 1200))],
+    [() => holder().fetch(world.spread(4))],
+    [() => holder().ready(loopCount())],
+    [() => holder().mintSync(loopCount())],
+    [() => holder().stamp(loopCount())],
+    [() => holder().mint(world.spread(4))],
+    [() => holder().mintMany(loopCount())],
+  ];
+  const share = world.pick([0.4, 0.7, 0.7]);
+  const actions = groups.filter(() => world.random() < share).flat();
+  return actions.length > 0 ? actions : [fetch];
+}

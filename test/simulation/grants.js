@@ -1,0 +1,80 @@
+import { demand } from "../support/checker.js";
+import { Area } from "../support/space.js";
+import { DAY_MS } from "./world.js";
+
+const WINDOW_MS = 30_000;
+
+/** The tiers of the day lane: each one's stride, and where it begins in 64ths of all sequences. */
+const STRIDES = [1, 4, 16, 64, 256, 1024];
+const TIER_STARTS = [48, 54, 56, 57, 58, 60, 64];
+
+/** A sequencer stores its counts of these now and then. */
+const COUNTED_REFUSALS = new Set(["clock_moved_backwards", "no_lease_available"]);
+
+/**
+ * Everything that has left a sequencer, whether or not it reached a caller or was minted from. Two
+ * grants that share an id are caught here at once, where callers might take days to collide.
+ */
+export class Grants {
+  /** By the sequencer's name. */
+  #runs = new Map();
+  #leases = new Map();
+
+  /** A sequencer's answer, as it leaves the object, against what is on disk at that moment. */
+  released(name, { grant, code }, stored, wrote) {
+    if (code)
+      return demand(
+        !wrote || COUNTED_REFUSALS.has(code),
+        "durable first",
+        () => `a call refused with ${code} wrote`,
+      );
+    for (const part of Array.isArray(grant) ? grant : [grant]) {
+      demand(
+        stored && isCovered(part, stored),
+        "durable first",
+        () => `${JSON.stringify(part)} left with ${JSON.stringify(stored)} on disk`,
+      );
+      if (part.until) this.#add(this.#leases, name, new Area(part, part));
+      else for (const area of Area.ofRun(part, part)) this.#add(this.#runs, name, area);
+    }
+  }
+
+  isLeased(name, { time, sequence }) {
+    return !!this.#leases.get(name)?.some((area) => area.has(time, sequence));
+  }
+
+  #add(kind, name, area) {
+    const meets = (earlier) => earlier.meets(area);
+    const other = this.#runs.get(name)?.find(meets) ?? this.#leases.get(name)?.find(meets);
+    demand(
+      !other,
+      "unique",
+      () => `${name} granted ${JSON.stringify(other.who)} and ${JSON.stringify(area.who)}`,
+    );
+    if (!kind.has(name)) kind.set(name, []);
+    kind.get(name).push(area);
+  }
+}
+
+/** Whether an instance that started from `stored` would know that this was granted. */
+function isCovered(grant, stored) {
+  if (!grant.until)
+    return stored.reservedUntil > grant.time + Math.floor((grant.slot + grant.count - 1) / grant.width);
+  if (grant.stride) return isDayCovered(grant, stored);
+  const leasedUntil = (stored.window + 2) * WINDOW_MS;
+  return (
+    leasedUntil > grant.until ||
+    (leasedUntil === grant.until && stored.nextSequence >= grant.firstSequence + grant.width)
+  );
+}
+
+function isDayCovered({ from, stride, firstSequence, width }, { bits, firstDay, openDays }) {
+  const day = Math.floor(from / DAY_MS);
+  if (day < firstDay) return true;
+  const tier = STRIDES.indexOf(stride);
+  const part = 2 ** bits.split(",")[3] / 64;
+  const [start, end] = [TIER_STARTS[tier] * part, TIER_STARTS[tier + 1] * part];
+  const place = (from % stride) * (end - start) + firstSequence - start;
+  const nextPlace = openDays?.find((open) => open.day === day)?.nextPlaces[tier];
+  return firstSequence >= start && firstSequence + width <= end && nextPlace >= place + width;
+}

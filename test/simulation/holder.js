@@ -1,0 +1,218 @@
+import { demand } from "../support/checker.js";
+import { Area } from "../support/space.js";
+import { MAX_LAG_MS, runRequest } from "./requests.js";
+import { taskOn } from "./world.js";
+
+/** How far ahead `mintSync` may date an id. */
+const MAX_AHEAD_MS = 60_000;
+/** How far ahead of the clock a lease may begin, which is all that a burst lease tells of the time. */
+const MAX_START_LEAD_MS = 2000;
+/** Clocks that have moved by less than this, all told, give a holder no cause to start afresh. */
+const AFRESH_MS = 45_000;
+
+const isId = (text) => /^\d+$/.test(text);
+
+/**
+ * One client on a device or in a Worker, and the check of what it promises. Each method resolves to
+ * whether it was served.
+ */
+export class Holder {
+  /** The leases that it was given, in order, each as `{ pair, area }`. */
+  leases = [];
+  /** The longest that it has waited for a lease, which is how far off its time may be. */
+  #slowestMs = 0;
+  /** The highest id that has been returned, and the lease that it came from. */
+  #last = { id: -1n, lease: -1 };
+  #mintedInStep = -1;
+
+  /** A holder of release 1 is held only to uniqueness and order. */
+  constructor(run, machine, { isOld = false, usesWaitUntil = true, ...options } = {}) {
+    const { world, product, deployment } = run;
+    Object.assign(this, { run, world, machine, options, isOld, usesWaitUntil, task: taskOn(machine) });
+    const { lease, dayLeases } = deployment.binding;
+    const binding = {
+      ...deployment.binding,
+      lease: this.#watched(lease, (one) => [one]),
+      dayLeases: this.#watched(dayLeases, ({ leases }) => leases),
+    };
+    const release = isOld ? product.release1 : product;
+    world.task = this.task;
+    this.client = (machine.isDevice ? release.onDevice : release.inWorkers).createClient({
+      binding,
+      ...options,
+    });
+    world.note(`${machine.name} has ${isOld ? "an old" : "a new"} client with ${JSON.stringify(options)}`);
+  }
+
+  #watched(method, leasesOf) {
+    return async (fields) => {
+      const { world } = this;
+      const askedAt = world.now;
+      const reply = await method(fields);
+      if (world.trace)
+        world.note(`${this.machine.name} asked ${JSON.stringify(fields)}, and gets ${JSON.stringify(reply)}`);
+      this.#slowestMs = Math.max(this.#slowestMs, world.now - askedAt);
+      for (const lease of leasesOf(reply))
+        this.leases.push({ pair: this.run.checker.pairOf(lease), area: new Area(lease) });
+      return reply;
+    };
+  }
+
+  /** Runs on its device, or in a new request of its Worker. A request that vanishes never resolves. */
+  #on(work) {
+    const { world, machine } = this;
+    return new Promise((resolve, reject) => {
+      const start = (waitUntil) =>
+        work(waitUntil && this.usesWaitUntil ? { waitUntil } : {}).then(resolve, reject);
+      world.after(0, this.task, () => (machine.isDevice ? start() : runRequest(world, machine, start)));
+    });
+  }
+
+  #begin(what) {
+    return { ...this.run.callers.begin(`${what} on ${this.machine.name}`), floor: this.#last };
+  }
+
+  fetch(count) {
+    const { callers } = this.run;
+    return this.#on(async (call) => {
+      const calls = Array.from({ length: count }, () => {
+        const request = this.#begin("nextId");
+        return callers.outcome(request, this.client.nextId(call), (id) => callers.fetched(request, [id]));
+      });
+      return (await Promise.all(calls)).every(Boolean);
+    });
+  }
+
+  /** Waits until it is ready, then mints `count` ids in one loop. */
+  ready(count) {
+    return this.#on((call) => {
+      const request = this.#begin("ready");
+      return this.run.callers.outcome(request, this.client.ready(call), () => {
+        // Another caller who was woken in this step may have used up what was ready.
+        const isFirst = this.#mintedInStep !== this.world.steps;
+        const ids = this.#loop("mintSync", count, call);
+        demand(
+          ids.length > 0 || !isFirst || this.isOld,
+          "progress",
+          () => `mintSync failed after ${request.who}`,
+        );
+      });
+    });
+  }
+
+  /** Resolves to the ids, if there were `count`. */
+  mintSync(count) {
+    return this.#on(async (call) => {
+      const ids = this.#loop("mintSync", count, call);
+      return ids.length === count && ids;
+    });
+  }
+
+  stamp(count) {
+    if (this.isOld) return this.mintSync(count);
+    return this.#on(async (call) => this.#loop("stamp", count, call).length === count);
+  }
+
+  #loop(method, count, call) {
+    const request = this.#begin(`${method} ${count}`);
+    const ids = [];
+    try {
+      while (ids.length < count) {
+        const id = this.client[method](call);
+        if (method === "stamp" && !isId(id)) break;
+        ids.push(id);
+      }
+    } catch (error) {
+      if (!error.code || method === "stamp") throw error;
+      this.world.note(`${request.who} stops after ${ids.length}: ${error.message}`);
+    }
+    const isTrueDated = method === "mintSync" && this.options.whenExpired !== "backdate";
+    if (ids.length > 0) this.#check(request, ids, isTrueDated);
+    return ids;
+  }
+
+  /** `count` calls of `mint()` at once. */
+  mint(count) {
+    return this.#on(async (call) => {
+      const calls = Array.from({ length: this.isOld ? 1 : count }, () => this.#mintOne(call));
+      const served = (await Promise.all(calls)).filter(Boolean);
+      for (const [index, minted] of served.entries()) {
+        if (index > 0) this.#checkOrder(minted, served[index - 1], "a later call of mint");
+      }
+      return served.length === calls.length;
+    });
+  }
+
+  async #mintOne(call) {
+    const request = this.#begin("mint");
+    let minted;
+    const isServed = await this.run.callers.outcome(request, this.client.mint(call), (id) => {
+      minted = this.#check(request, [id], true);
+    });
+    if (!(isServed || this.isOld || this.options.whenExpired === "backdate")) {
+      const ids = this.#loop("mintSync", 1, call);
+      demand(ids.length === 0, "progress", () => `${request.who} failed, though mintSync works`);
+    }
+    return minted;
+  }
+
+  mintMany(count) {
+    if (this.isOld) return this.ready(count);
+    return this.#on((call) => {
+      const request = this.#begin(`mintMany ${count}`);
+      return this.run.callers.outcome(request, this.client.mintMany(count, call), (ids) => {
+        demand(ids.length === count, "progress", () => `${request.who} got ${ids.length} ids`);
+        this.#check(request, ids, true);
+      });
+    });
+  }
+
+  /** Gives the last id, with its lease. */
+  #check(request, ids, isTrueDated) {
+    const { world } = this;
+    const { checker } = this.run;
+    this.#mintedInStep = world.steps;
+    const ends = checker.given(request, ids);
+    let lease = -1;
+    let first;
+    for (const id of ids) {
+      lease = this.#leaseOf(request, id, lease);
+      first ??= { id: ends[0], lease };
+    }
+    if (world.trace)
+      world.note(
+        `${request.who} gets ${ends.map((id) => JSON.stringify(checker.fieldsOf(id))).join(" to ")}`,
+      );
+    this.#checkOrder(first, request.floor, request.who);
+    const last = { id: ends[1], lease };
+    if (last.id > this.#last.id || this.#mayStartAfresh(last, this.#last)) this.#last = last;
+
+    if (isTrueDated && !this.isOld && request.now !== undefined) {
+      const errorMs = this.#slowestMs + 2 * MAX_LAG_MS;
+      const earliest = request.now - this.leases[first.lease].area.stride - errorMs;
+      checker.dated(request, ends, earliest, world.now + MAX_AHEAD_MS + MAX_START_LEAD_MS + errorMs);
+    }
+    return last;
+  }
+
+  #leaseOf({ who }, id, likeliest) {
+    const { time, pair, sequence } = this.run.checker.fieldsOf(BigInt(id));
+    const has = (lease) => lease?.pair === pair && lease.area.has(time, sequence);
+    const index = has(this.leases[likeliest]) ? likeliest : this.leases.findLastIndex(has);
+    demand(index >= 0, "unique", () => `${who} minted ${id}, which is in none of its leases`);
+    return index;
+  }
+
+  #checkOrder(minted, before, who) {
+    demand(
+      minted.id > before.id || this.#mayStartAfresh(minted, before),
+      "ordered",
+      () => `${who} got ${minted.id} after ${before.id}`,
+    );
+  }
+
+  /** Only on a new lease, and only if its time can have been over a minute ahead. */
+  #mayStartAfresh(minted, before) {
+    return !this.isOld && minted.lease > before.lease && this.world.clockFaultMs > AFRESH_MS;
+  }
+}

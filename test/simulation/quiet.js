@@ -1,0 +1,92 @@
+// Runs with healthy clocks and one holder, for the promises that take many ids or many hours to test.
+import { Shards } from "../support/checker.js";
+import { anyMachine } from "./actions.js";
+import { sleep } from "./faults.js";
+import { Holder } from "./holder.js";
+import { mustServe } from "./progress.js";
+import { MAX_LAG_MS } from "./requests.js";
+import { DAY_MS, HOUR_MS } from "./world.js";
+
+/** Long enough for any renewal that a call began to end. */
+const SETTLE_MS = 15_000;
+
+/** From its last use on, a holder mints true-dated ids for `days` without the service, awake or not. */
+export async function outage(run) {
+  const { world } = run;
+  const days = world.pick([undefined, undefined, 7, 1 + world.below(7)]);
+  const machine = anyMachine(world, 0);
+  const holder = new Holder(run, machine, { days, width: world.pick([undefined, undefined, 4]) });
+  const mustMint = (when) => mustServe(world, `mintSync ${when}`, 0, () => holder.mintSync(world.spread(20)));
+  const pass = async (ms) => {
+    if (machine.isDevice && ms > 0 && world.random() < 0.4) world.count("sleep", sleep(world, machine, ms));
+    await world.run(ms);
+  };
+
+  await mustServe(world, "ready", 0, () => holder.ready(1));
+  for (let uses = world.below(6); uses > 0; uses--) {
+    await pass(world.below(DAY_MS));
+    await mustMint("between renewals");
+    await world.run(SETTLE_MS);
+  }
+
+  world.outage = world.pick(["refused", "silent"]);
+  world.count("long outage", "the service");
+  for (const end = world.now + (days ?? 1) * DAY_MS; world.now < end; ) {
+    const toMidnightMs = DAY_MS - (world.now % DAY_MS);
+    const gapMs = world.pick([
+      12 * HOUR_MS,
+      world.below(DAY_MS),
+      world.spread(HOUR_MS),
+      toMidnightMs - world.below(3),
+    ]);
+    await pass(Math.max(0, Math.min(gapMs, end - world.now)));
+    await mustMint("in an outage");
+  }
+
+  // Past its leases it may refuse, but not misdate an id, and `stamp` has the reserve.
+  await pass(world.below(4 * DAY_MS));
+  await mustServe(world, "a try", 0, () => holder.mintSync(1).then(() => true));
+  await mustServe(world, "stamp after an outage", 0, () => holder.stamp(world.random() < 0.02 ? 10_000 : 20));
+  world.outage = undefined;
+  await mustServe(world, "mint after an outage", 75_000, () => holder.mint(1));
+}
+
+/** How far an id of a slow holder may be from the time of its call. */
+const STEADY_ERROR_MS = 500;
+
+/** One slow holder's ids spread over every shard and keep true time, though its requests' clocks lag. */
+export async function steady(run) {
+  const { world, callers, checker, deployment } = run;
+  const kind = world.pick(["default", "wide", "edge"]);
+  // Mostly enough ids to test 32 shards, and now and then 256.
+  const count = world.random() < 0.1 ? 2560 : 320;
+  const periodMs = world.pick([8, 10, 16, 100, 256, 1000, 1024, 7 + world.spread(100_000)]);
+  world.note(`${count} ids of the kind ${kind}, ${periodMs} ms apart`);
+  world.latencyMs = 1;
+  world.odds = { "lagging request": world.pick([0, 0.5]) };
+  deployment.isolates.length = 1;
+
+  const holder = new Holder(run, anyMachine(world, 0), { width: kind === "wide" ? 16 : undefined });
+  if (kind !== "edge") await mustServe(world, "ready", 0, () => holder.ready(1));
+  const mint = async () => {
+    if (kind !== "edge") return (await holder.mintSync(1))[0] ?? false;
+    let minted = false;
+    await callers.edge(1, ([id]) => (minted = id));
+    return minted;
+  };
+
+  const shards = new Shards();
+  for (let i = 0; i < count; i++) {
+    const { now } = world;
+    const id = BigInt(await mustServe(world, "a slow holder", 0, mint));
+    checker.dated(
+      { who: "a slow holder" },
+      [id, id],
+      now - STEADY_ERROR_MS,
+      world.now + STEADY_ERROR_MS + MAX_LAG_MS,
+    );
+    shards.add(id);
+    await world.run(Math.max(0, now + periodMs - world.now));
+  }
+  shards.finish();
+}
