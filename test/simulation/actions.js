@@ -17,6 +17,8 @@ export function anyHolder(run, index) {
   return new Holder(run, anyMachine(world, index), {
     isOld,
     usesWaitUntil: world.random() < 0.5,
+    // A call that waits looks every 10 ms, so the default of 10 s is costly to simulate.
+    timeoutMs: world.random() < 0.1 ? undefined : 1500,
     whenExpired: world.random() < 0.25 ? "backdate" : "throw",
     width: world.pick([undefined, world.spread(Math.ceil(sequences / 16))]),
     ...(!isOld && { days: world.pick([undefined, undefined, 0, world.below(8)]) }),

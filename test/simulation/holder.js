@@ -9,6 +9,8 @@ const MAX_AHEAD_MS = 60_000;
 const MAX_START_LEAD_MS = 2000;
 /** Clocks that have moved by less than this, all told, give a holder no cause to start afresh. */
 const AFRESH_MS = 45_000;
+/** How long a waiting call may take to notice that it was given up. A lease may come in between. */
+const NOTICE_MS = 10 + MAX_LAG_MS;
 
 const isId = (text) => /^\d+$/.test(text);
 
@@ -24,6 +26,7 @@ export class Holder {
   /** The highest id that has been returned, and the lease that it came from. */
   #last = { id: -1n, lease: -1 };
   #mintedInStep = -1;
+  #leasedAt = 0;
 
   /** A holder of release 1 is held only to uniqueness and order. */
   constructor(run, machine, { isOld = false, usesWaitUntil = true, ...options } = {}) {
@@ -51,6 +54,7 @@ export class Holder {
       const reply = await method(fields);
       if (world.trace)
         world.note(`${this.machine.name} asked ${JSON.stringify(fields)}, and gets ${JSON.stringify(reply)}`);
+      this.#leasedAt = world.now;
       this.#slowestMs = Math.max(this.#slowestMs, world.now - askedAt);
       for (const lease of leasesOf(reply))
         this.leases.push({ pair: this.run.checker.pairOf(lease), area: new Area(lease) });
@@ -149,7 +153,8 @@ export class Holder {
     const isServed = await this.run.callers.outcome(request, this.client.mint(call), (id) => {
       minted = this.#check(request, [id], true);
     });
-    if (!(isServed || this.isOld || this.options.whenExpired === "backdate")) {
+    const hasNewLease = this.world.now - this.#leasedAt <= NOTICE_MS;
+    if (!(isServed || hasNewLease || this.isOld || this.options.whenExpired === "backdate")) {
       const ids = this.#loop("mintSync", 1, call);
       demand(ids.length === 0, "progress", () => `${request.who} failed, though mintSync works`);
     }

@@ -19,6 +19,9 @@ const STORIES = {
   outage: { share: 10, play: outage, layouts: ["41,2,2,8", DEFAULT_BITS], isHealthy: true },
   steady: { share: 2, play: steady, layouts: [DEFAULT_BITS], isHealthy: true },
 };
+/** Far more steps than the calls under way can need: only work that renews itself for ever takes so many. */
+const MAX_STEPS_BETWEEN_TURNS = 100_000;
+
 export const STORY_NAMES = Object.keys(STORIES);
 const DECK = Object.entries(STORIES).flatMap(([name, { share }]) => Array(share).fill(name));
 
@@ -31,6 +34,7 @@ export async function simulate(product, seed, { shards, trace }) {
   const story = world.pick(DECK);
   const { play, layouts, isHealthy } = STORIES[story];
   product.host.world = world;
+  world.maxSteps = MAX_STEPS_BETWEEN_TURNS;
   const midnight = (19_700 + world.below(1000)) * DAY_MS;
   world.startAt(midnight - world.pick([world.spread(100_000), world.below(DAY_MS)]));
   world.latencyMs = world.pick([1, 3, 20, 120]);

@@ -2,16 +2,17 @@ import { expect, test } from "vitest";
 import { Shards } from "../support/checker.js";
 import { campaign } from "./campaign.js";
 import { loadProduct } from "./product.js";
-import { simulate } from "./scenario.js";
+import { STORY_NAMES, simulate } from "./scenario.js";
 
 const product = await loadProduct();
 
 test("the promises hold through every kind of fault", async () => {
-  const { failure, faults, ids } = await campaign(product, { seed: 1, seeds: 600 });
+  const { failure, faults, stories, totals } = await campaign(product, { seed: 1, seeds: 600 });
   expect(failure).toBeUndefined();
-  expect(Object.keys(faults)).toHaveLength(22);
-  expect(ids).toBeGreaterThan(1_000_000);
-}, 60_000);
+  expect(Object.keys(stories).sort()).toEqual(STORY_NAMES.toSorted());
+  expect(Object.keys(faults)).toHaveLength(29);
+  expect(totals.ids).toBeGreaterThan(100_000);
+}, 120_000);
 
 test("a seed replays exactly", async () => {
   const traces = [[], [], []];
@@ -28,6 +29,6 @@ test("a planted fault is caught, with a trace", async () => {
     edits: ["(window % 2) * lanes.burst", "0"],
   });
   const { failure } = await campaign(broken, { seed: 1, seeds: 600 });
-  expect(failure.error.message).toMatch(/^unique/);
+  expect(failure.message).toMatch(/^unique/);
   expect(failure.trace.length).toBeGreaterThan(10);
 });

@@ -1,3 +1,4 @@
+import { Violation } from "../support/checker.js";
 import { seededRandom } from "../support/random.js";
 
 export const HOUR_MS = 3_600_000;
@@ -38,6 +39,8 @@ export const taskOn = (machine) => ({ machine, isAlive: true, lagMs: 0 });
 /** True time, chance and the queue of events. The clock stands still inside a step, as in production. */
 export class World {
   steps = 0;
+  /** The most steps of one `run`. */
+  maxSteps = Infinity;
   faults = {};
   /** Each kind's chance; empty once faults stop. */
   odds = {};
@@ -117,6 +120,7 @@ export class World {
   /** Runs events for `ms`, or until `isDone()`. */
   async run(ms, isDone) {
     const end = this.now + ms;
+    const lastStep = this.steps + this.maxSteps;
     while (this.#events.at(-1)?.at <= end && !isDone?.()) {
       const event = this.#events.pop();
       const { task, run } = event;
@@ -127,7 +131,7 @@ export class World {
         continue;
       }
       this.task = task;
-      this.steps++;
+      if (++this.steps > lastStep) throw new Violation("progress: work goes on that nobody waits for");
       run();
       // A tick comes only after every promise reaction has run.
       await new Promise(process.nextTick);
