@@ -13,6 +13,7 @@ import pg from "pg";
 const run = promisify(execFile);
 
 const START_MS = 120_000;
+const LEAVE_MS = 3000;
 
 /** Neither server runs as root, so root starts them as `nobody`. */
 const OWNER = process.getuid() === 0 ? { uid: 65534, gid: 65534 } : undefined;
@@ -39,8 +40,6 @@ export function startPostgres() {
       "-N",
     ],
     serve: [program("postgres"), "-D", dir, "-h", "127.0.0.1", "-p", `${port}`, "-k", dir, "-F"],
-    // Unlike SIGTERM, it does not wait for clients to leave.
-    stopSignal: "SIGINT",
     url: `postgres://postgres@127.0.0.1:${port}/postgres`,
     async connect(url) {
       const client = new pg.Client(url);
@@ -59,7 +58,6 @@ export function startMariadb() {
     return {
       install: [program("mariadb-install-db"), ...options, "--auth-root-authentication-method=normal"],
       serve: [program("mariadbd"), ...options, ...address],
-      stopSignal: "SIGTERM",
       url: `mysql://root@127.0.0.1:${port}/test`,
       connect: async (url) => (await mysql.createConnection(url)).end(),
     };
@@ -69,7 +67,7 @@ export function startMariadb() {
 async function startServer(describe) {
   const dir = mkdtempSync(join(tmpdir(), "snowflake-edge-db-"));
   if (OWNER) chownSync(dir, OWNER.uid, OWNER.gid);
-  const { install, serve, stopSignal, url, connect } = describe(dir, await freePort());
+  const { install, serve, url, connect } = describe(dir, await freePort());
   await run(install[0], install.slice(1), { ...OWNER, cwd: dir });
 
   const server = spawn(serve[0], serve.slice(1), { ...OWNER, cwd: dir, stdio: ["ignore", "ignore", "pipe"] });
@@ -78,12 +76,15 @@ async function startServer(describe) {
   server.stderr.on("data", (text) => {
     log += text;
   });
-  const signal = () => server.kill(stopSignal);
+  const signal = () => server.kill("SIGTERM");
   process.on("exit", signal);
   async function stop() {
     process.off("exit", signal);
     signal();
+    // On SIGTERM Postgres waits for its clients to leave, and on SIGINT it drops them.
+    const impatience = setTimeout(() => server.kill("SIGINT"), LEAVE_MS);
     await ended;
+    clearTimeout(impatience);
     rmSync(dir, { recursive: true, force: true });
   }
 
