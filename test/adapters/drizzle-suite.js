@@ -2,9 +2,10 @@
 import { readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { and, asc, between, desc, eq, gt, inArray, lt, max, sql } from "drizzle-orm";
-import { beforeEach, expect, test } from "vitest";
+import { beforeEach, expect, onTestFinished, test, vi } from "vitest";
+import { createClient, decode } from "../../src/client/index.ts";
 import { coded, expectRising } from "../support/expect.js";
-import { ROOT, scratchDir } from "../support/workerd.js";
+import { ROOT, scratchDir, startService } from "../support/workerd.js";
 import { run } from "../support/wrangler.js";
 import { SCHEMAS } from "./drizzle-schemas.js";
 
@@ -22,14 +23,15 @@ export const IDS = [
 ];
 const [SHORT, SHORT_TWIN, LONG, LONG_TWIN] = IDS.slice(4);
 
-/** A folder with the dialect's schema in it, and a function that runs drizzle-kit there. */
-export function drizzleKit(dialect) {
-  const cwd = scratchDir();
+function sourceOf(dialect) {
   const schemas = JSON.stringify(join(ROOT, "test/adapters/drizzle-schemas.js"));
-  writeFileSync(
-    join(cwd, "schema.ts"),
-    `import { SCHEMAS } from ${schemas}; export const { users, notes } = SCHEMAS.${dialect};`,
-  );
+  return `import { SCHEMAS } from ${schemas}; export const { users, notes } = SCHEMAS.${dialect};`;
+}
+
+/** Runs drizzle-kit in a folder of its own, on the schema in `source`. */
+export function drizzleKit(dialect, source = sourceOf(dialect)) {
+  const cwd = scratchDir();
+  writeFileSync(join(cwd, "schema.ts"), source);
   const program = join(ROOT, "node_modules/drizzle-kit/bin.cjs");
   async function kit(...args) {
     const options = [`--dialect=${dialect}`, "--schema=schema.ts"];
@@ -44,14 +46,24 @@ export function drizzleKit(dialect) {
 }
 
 /** Makes the tables with the SQL that drizzle-kit generates. */
-export async function createTables(dialect, execute) {
-  const { kit, statements } = drizzleKit(dialect);
+export async function createTables(dialect, execute, source) {
+  const { kit, statements } = drizzleKit(dialect, source);
   await kit("generate");
   for (const statement of statements()) await execute(statement);
 }
 
+/** A client that is ready, and whose service has since been stopped. */
+export async function strandedClient() {
+  const service = await startService();
+  const client = createClient({ url: service.url });
+  await client.ready();
+  await service.stop();
+  return client;
+}
+
 const idsOf = (rows) => rows.map(({ id }) => id);
 
+/** `db` mints from a `strandedClient`. */
 export function testColumns(db, dialect) {
   const { users, notes } = SCHEMAS[dialect];
   const find = (where) => db.select().from(notes).where(where).orderBy(notes.id);
@@ -168,5 +180,18 @@ export function testRelations(db) {
     ],
   ])("a related row holds what is asked for: %#", async (author, expected) => {
     expect((await db.query.notes.findFirst({ with: { author } })).author).toEqual(expected);
+  });
+}
+
+/** It leaves the client's ids dated ahead, so it comes last. */
+export function testFreeze(db, dialect) {
+  test("inserts go on with true dates after the process was frozen, with no service", async () => {
+    const { users } = SCHEMAS[dialect];
+    const now = Date.now() + 12 * 3_600_000;
+    vi.useFakeTimers({ now, toFake: ["Date"] });
+    onTestFinished(() => void vi.useRealTimers());
+    await db.insert(users).values({ name: "thawed" });
+    const [{ id }] = await db.select().from(users).where(eq(users.name, "thawed"));
+    expect(Math.abs(decode(id).timestamp - now)).toBeLessThan(60_000);
   });
 }

@@ -4,19 +4,23 @@ import { afterAll, describe, expect, test } from "vitest";
 import { sqliteId, withIds } from "../../src/adapters/drizzle.ts";
 import { createClient } from "../../src/client/index.ts";
 import { coded } from "../support/expect.js";
-import { serviceBindings, startWorkers } from "../support/workerd.js";
+import { startWorkers } from "../support/workerd.js";
 import { SCHEMAS } from "./drizzle-schemas.js";
-import { createTables, drizzleKit, testColumns, testRelations } from "./drizzle-suite.js";
+import {
+  createTables,
+  drizzleKit,
+  strandedClient,
+  testColumns,
+  testFreeze,
+  testRelations,
+} from "./drizzle-suite.js";
 
-const { service, miniflare, stop } = await startWorkers({
-  service: { entry: "src/index.ts", ...serviceBindings(), d1Databases: ["DB"] },
-});
+const { miniflare, stop } = await startWorkers({ app: { script: "export default {}", d1Databases: ["DB"] } });
 afterAll(stop);
-const d1 = await miniflare.getD1Database("DB", "service");
+const d1 = await miniflare.getD1Database("DB");
 await createTables("sqlite", (statement) => d1.prepare(statement).run());
 
-const client = createClient({ url: service.url });
-await client.ready();
+const client = await strandedClient();
 afterAll(client.close);
 const schema = SCHEMAS.sqlite;
 const db = withIds(drizzle(d1, { schema }), client);
@@ -36,12 +40,14 @@ describe("on D1", () => {
     const old = sqliteTable("old", { id: sqliteId() });
     await expect(db.select().from(old)).rejects.toEqual(coded("invalid_request", /must be text/));
   });
+
+  testFreeze(db, "sqlite");
 });
 
 test("an insert says what it lacks", async () => {
   const insert = async (into) => into.insert(schema.users).values({});
   await expect(insert(drizzle(d1))).rejects.toEqual(coded("invalid_request", /withIds\(db, client\)/));
-  const unready = createClient({ url: service.url });
+  const unready = createClient({ url: "https://ids.example", fetch: () => new Promise(() => {}) });
   await expect(insert(withIds(drizzle(d1), unready))).rejects.toEqual(coded("not_ready", /ready\(\)/));
   unready.close();
 });

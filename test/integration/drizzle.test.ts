@@ -3,29 +3,35 @@ import { drizzle as drizzleMysql } from "drizzle-orm/mysql2";
 import { drizzle as drizzlePg } from "drizzle-orm/node-postgres";
 import { afterAll, describe, expect, test } from "vitest";
 import { withIds } from "../../src/adapters/drizzle.ts";
-import { compare, createClient } from "../../src/client/index.ts";
+import { compare } from "../../src/client/index.ts";
 import { SCHEMAS } from "../adapters/drizzle-schemas.js";
-import { createTables, drizzleKit, IDS, testColumns, testRelations } from "../adapters/drizzle-suite.js";
+import {
+  createTables,
+  drizzleKit,
+  IDS,
+  strandedClient,
+  testColumns,
+  testFreeze,
+  testRelations,
+} from "../adapters/drizzle-suite.js";
 import { coded } from "../support/expect.js";
-import { startService } from "../support/workerd.js";
 import { startMariadb, startPostgres } from "./databases.js";
 
-const [service, postgres, mariadb] = await Promise.all([startService(), startPostgres(), startMariadb()]);
-const client = createClient({ url: service.url });
-await client.ready();
+const [postgres, mariadb] = await Promise.all([startPostgres(), startMariadb()]);
+const clients = await Promise.all([strandedClient(), strandedClient()]);
 
-const pg = withIds(drizzlePg(postgres.url, { schema: SCHEMAS.postgresql }), client);
+const pg = withIds(drizzlePg(postgres.url, { schema: SCHEMAS.postgresql }), clients[0]);
 const mysql = withIds(
   drizzleMysql(`${mariadb.url}?supportBigNumbers=true`, { schema: SCHEMAS.mysql, mode: "planetscale" }),
-  client,
+  clients[1],
 );
 await createTables("postgresql", (statement) => pg.execute(statement));
 await createTables("mysql", (statement) => mysql.execute(statement));
 
 afterAll(async () => {
-  client.close();
+  for (const client of clients) client.close();
   await Promise.all([pg.$client.end(), mysql.$client.end()]);
-  await Promise.all([service.stop(), postgres.stop(), mariadb.stop()]);
+  await Promise.all([postgres.stop(), mariadb.stop()]);
 });
 
 describe.each([
@@ -62,11 +68,13 @@ describe.each([
     });
 
     test("a connection that rounds gives an error, never a rounded id", async ({ onTestFinished }) => {
-      const rounding = withIds(drizzleMysql(mariadb.url), client);
+      const rounding = withIds(drizzleMysql(mariadb.url), clients[1]);
       onTestFinished(() => rounding.$client.end());
       await expect(rounding.select().from(users)).rejects.toEqual(
         coded("invalid_request", /supportBigNumbers/),
       );
     });
   }
+
+  testFreeze(db, dialect);
 });
