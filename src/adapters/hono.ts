@@ -1,38 +1,39 @@
 import type { Context, MiddlewareHandler } from "hono";
 import type { CallOptions, Client } from "../client/types.ts";
+import { checkWhole, mustBe } from "../id/error.ts";
 
 export interface SnowflakeRequestIdOptions {
   readonly client: Client;
   /** Default `X-Request-Id`. Empty, no header is read or set. */
-  readonly headerName?: string;
+  readonly headerName?: string | undefined;
   /** Keep the id that a request came with. Only behind a proxy that you trust to set it. */
-  readonly trustIncoming?: boolean;
+  readonly trustIncoming?: boolean | undefined;
+  /** How long a request waits for the client's first lease, before a UUID stands in. Default 500. */
+  readonly waitMs?: number | undefined;
   /** Called each time a UUID has to stand in for an id. */
-  readonly onError?: (error: unknown, c: Context) => void;
+  readonly onError?: ((error: unknown, c: Context) => void) | undefined;
 }
 
+/** What the middleware sets. An app that does not chain its calls is `new Hono<{ Variables: SnowflakeVariables }>()`. */
 export interface SnowflakeVariables {
   requestId: string;
   /** A new id for a log line, at once. It never throws: with no lease, it gives a UUID. */
   stamp: () => string;
 }
 
-declare module "hono" {
-  interface ContextVariableMap extends SnowflakeVariables {}
-}
+const MAX_WAIT_MS = 60_000;
 
-/** How long a request waits for a lease. */
-const WAIT_MS = 500;
-
-/** After a wait in vain, requests do not wait for this long. Renewals go on behind them. */
+/** After a wait in vain, requests do not wait for this long. The lease is still sought behind them. */
 const NO_WAIT_MS = 10_000;
+
+/** The request ids of proxies and tracers. Nothing in it can end a quoted string, a log line or a tag. */
+const INCOMING_ID = /^[\w=/@+:.;|~-]{1,255}$/;
 
 /**
  * Stamps each request with an id minted in this process.
  *
  * @example
- * app.use(snowflakeRequestId({ client }));
- * app.get("/", (c) => {
+ * new Hono().use(snowflakeRequestId({ client })).get("/", (c) => {
  *   console.log({ id: c.get("stamp")(), request: c.get("requestId") });
  *   return c.text("Hello");
  * });
@@ -41,47 +42,49 @@ export function snowflakeRequestId({
   client,
   headerName = "X-Request-Id",
   trustIncoming = false,
+  waitMs = 500,
   onError,
-}: SnowflakeRequestIdOptions): MiddlewareHandler {
+}: SnowflakeRequestIdOptions): MiddlewareHandler<{ Variables: SnowflakeVariables }> {
+  if (typeof client?.stamp !== "function") throw mustBe("client", "from createClient()", client);
+  checkWhole("waitMs", waitMs, 0, MAX_WAIT_MS);
   let gaveUpAt = -Infinity;
 
-  function standIn(error: unknown, c: Context): string {
-    try {
-      // An async `onError` that rejects would otherwise end a Node process.
-      Promise.resolve(onError?.(error, c)).catch(() => {});
-    } catch {}
-    return crypto.randomUUID();
+  async function awaitLease(call: CallOptions): Promise<void> {
+    if (waitMs === 0 || Math.abs(Date.now() - gaveUpAt) < NO_WAIT_MS) return;
+    await client.ready({ ...call, signal: AbortSignal.timeout(waitMs) }).catch(() => {
+      gaveUpAt = Date.now();
+    });
   }
 
-  async function awaitId(error: unknown, c: Context, call: CallOptions): Promise<string> {
-    if (Math.abs(Date.now() - gaveUpAt) < NO_WAIT_MS) return standIn(error, c);
+  /** `stamp()` does not say why it had no id, and `mintSync()` does. */
+  function mintOrReport(uuid: string, c: Context, call: CallOptions): string {
     try {
-      await client.ready({ ...call, signal: AbortSignal.timeout(WAIT_MS) });
       return client.mintSync(call);
-    } catch (failure) {
-      gaveUpAt = Date.now();
-      return standIn(failure, c);
+    } catch (error) {
+      // Neither a throw nor a rejection of `onError` may fail the request.
+      (async () => onError?.(error, c))().catch(() => {});
+      return uuid;
     }
   }
 
   return async function snowflakeRequestId(c, next) {
-    const call = { waitUntil: (work: Promise<unknown>) => keepGoing(c, work) };
-    let id = trustIncoming && headerName ? c.req.header(headerName) : undefined;
-    if (!id || !/^[\w=-]{1,255}$/.test(id)) {
-      try {
-        id = client.mintSync(call);
-      } catch (error) {
-        id = await awaitId(error, c, call);
-      }
+    const call = { near: c.req.raw, waitUntil: (work: Promise<unknown>) => keepGoing(c, work) };
+    function stamp(): string {
+      const id = client.stamp(call);
+      return isUuid(id) ? mintOrReport(id, c, call) : id;
     }
+
+    const incoming = trustIncoming && headerName ? c.req.header(headerName) : undefined;
+    const isTrusted = incoming !== undefined && INCOMING_ID.test(incoming);
+    // Also for a request that brings its id, so that its log lines have a lease to mint from.
+    let own = client.stamp(call);
+    if (isUuid(own)) {
+      await awaitLease(call);
+      if (!isTrusted) own = stamp();
+    }
+    const id = isTrusted ? incoming : own;
     c.set("requestId", id);
-    c.set("stamp", () => {
-      try {
-        return client.mintSync(call);
-      } catch (error) {
-        return standIn(error, c);
-      }
-    });
+    c.set("stamp", stamp);
 
     await next();
     // Set afterwards, so that a `Response` which the handler built or fetched gets it too.
@@ -92,6 +95,11 @@ export function snowflakeRequestId({
       c.header(headerName, id);
     }
   };
+}
+
+/** No encoding of an id has a hyphen. */
+function isUuid(stamp: string): boolean {
+  return stamp.includes("-");
 }
 
 function keepGoing(c: Context, work: Promise<unknown>): void {
