@@ -1,0 +1,49 @@
+import { type Client, createClient, decode, isId, type WaitUntil } from "snowflake-edge";
+import { createTestClient } from "snowflake-edge/testing";
+import { verifyId } from "snowflake-edge/verify";
+import type Snowflake from "snowflake-edge/worker";
+import type { Node } from "snowflake-edge/worker";
+import { expectTypeOf } from "vitest";
+
+declare const url: string;
+declare const vars: Record<string, string | undefined>;
+declare const env: { IDS: Service<Snowflake>; PLAIN: Fetcher };
+declare const ctx: ExecutionContext;
+declare const request: Request;
+declare const incoming: Request<unknown, IncomingRequestCfProperties>;
+
+const ids = createClient({ url });
+createClient({ url: new URL(url), apiKey: vars.KEY, node: vars.NODE });
+createClient({ binding: env.IDS, days: 7 });
+createClient({ binding: env.PLAIN });
+// @ts-expect-error: it needs a url or a binding.
+createClient({});
+// @ts-expect-error: it takes only one of them.
+createClient({ url, binding: env.IDS });
+// @ts-expect-error: there is no such option.
+createClient({ url, apikey: "key" });
+// @ts-expect-error: there is no such encoding.
+createClient({ url, encoding: "base64" });
+
+const waitUntil: WaitUntil = (work) => ctx.waitUntil(work);
+expectTypeOf(ids.stamp({ near: request, waitUntil })).toEqualTypeOf<string>();
+expectTypeOf(await ids.mintMany(2, { near: incoming.cf })).toEqualTypeOf<string[]>();
+expectTypeOf(ids.proofOf("1")).toEqualTypeOf<string | undefined>();
+expectTypeOf(await env.IDS.claimNode("a")).toExtend<Node>();
+
+export function narrows(text: string, anything: unknown): void {
+  if (!isId(text)) expectTypeOf(text).toEqualTypeOf<string>();
+  if (isId(anything)) decode(anything);
+  // @ts-expect-error: it has not been checked.
+  decode(anything);
+  // @ts-expect-error: an id is never a number.
+  decode(1);
+}
+
+expectTypeOf(createTestClient({ encoding: "hex" })).toEqualTypeOf<Client>();
+// @ts-expect-error: a test client calls no service.
+createTestClient({ url });
+
+expectTypeOf(await verifyId(await request.json(), null, vars.KEYS)).toEqualTypeOf<boolean>();
+// @ts-expect-error: it needs the secret.
+verifyId("1", "proof");
