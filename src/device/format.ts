@@ -1,0 +1,31 @@
+import { NO_SPARES, type Spares } from "./spares.ts";
+
+/** The version of what a device stores. To change the record or how a lease is cut, raise it and migrate on reading. */
+const FORMAT = 1;
+
+/** The checksum guards the marks: a damaged one could give ids out again. */
+interface StoredRecord {
+  readonly format: number;
+  readonly json: string;
+  readonly checksum: number;
+}
+
+export function toRecord(spares: Spares): StoredRecord {
+  const json = JSON.stringify(spares);
+  return { format: FORMAT, json, checksum: checksumOf(json) };
+}
+
+/** A missing or damaged record holds nothing. One of a later release throws, so that it is left alone. */
+export function fromRecord(stored: unknown): Spares {
+  const { format, json, checksum } = Object(stored) as Partial<StoredRecord>;
+  if (typeof format === "number" && format > FORMAT) throw new Error(`the store has format ${format}`);
+  const isSound = format === FORMAT && typeof json === "string" && checksum === checksumOf(json);
+  return isSound ? JSON.parse(json) : NO_SPARES;
+}
+
+/** FNV-1a. */
+function checksumOf(text: string): number {
+  let sum = 0x811c9dc5;
+  for (let i = 0; i < text.length; i++) sum = Math.imul(sum ^ text.charCodeAt(i), 0x01000193);
+  return sum >>> 0;
+}
