@@ -63,26 +63,36 @@ test("tabs with wrong clocks mint distinct ids of true time", async () => {
 test.each([
   ["throw", "lease_expired"],
   ["backdate", expect.stringMatching(/^\d{19}$/)],
-])("offline it mints on, and after a long sleep %s gives %o", async (whenExpired, afterSleep) => {
-  const context = await newContext();
-  const page = await openTab(context, { whenExpired });
-  const online = await mintMany(page, 1);
-  await context.setOffline(true);
-  const offline = await mintMany(page, 200);
-  expect(await page.evaluate(() => ids.nextId().catch(({ code }) => code))).toBe("network");
+])(
+  "offline it mints on through a day's sleep, and after a week %s gives %o",
+  async (whenExpired, afterSleep) => {
+    const context = await newContext();
+    const page = await openTab(context, { whenExpired });
+    const online = await mintMany(page, 1);
+    await context.setOffline(true);
+    const offline = await mintMany(page, 200);
+    expect(await page.evaluate(() => ids.nextId().catch(({ code }) => code))).toBe("network");
 
-  const wake = async (ms) => {
-    globalThis.skewMs += ms;
-    try {
-      return ids.mintSync();
-    } catch ({ code }) {
-      return code;
-    }
-  };
-  expect(await page.evaluate(wake, DAY_MS)).toEqual(afterSleep);
-  await context.setOffline(false);
-  expectRising([...online, ...offline, ...(await mintMany(page, 1))]);
-});
+    const wake = async (ms) => {
+      globalThis.skewMs += ms;
+      try {
+        return ids.mintSync();
+      } catch ({ code }) {
+        return code;
+      }
+    };
+    const nextDay = await page.evaluate(wake, DAY_MS);
+    expectRising([...online, ...offline, nextDay]);
+    expect(Math.abs(decode(nextDay).timestamp - Date.now() - DAY_MS)).toBeLessThan(10_000);
+    expect(await page.evaluate(wake, 6 * DAY_MS)).toEqual(afterSleep);
+
+    // No day has really passed, so the service sets the tab's time right.
+    await context.setOffline(false);
+    await expect
+      .poll(async () => decode((await mintMany(page, 1))[0]).timestamp - Date.now())
+      .toBeLessThan(2000);
+  },
+);
 
 test("a key passes the preflight, and another origin gets nothing", async () => {
   const context = await newContext();
