@@ -80,7 +80,11 @@ export interface SyncCallOptions {
   /** In place of the client's, for this call. */
   readonly waitUntil?: WaitUntil | undefined;
   /** The request being served, or its `cf`. Calls over a binding then go to its region. */
-  readonly near?: { readonly url: string; readonly cf?: unknown } | Place | undefined;
+  readonly near?:
+    | { readonly url: string; readonly cf?: unknown }
+    | Place
+    | Record<string, unknown>
+    | undefined;
 }
 
 export interface CallOptions extends SyncCallOptions {

@@ -180,14 +180,7 @@ export class Holder {
     // However long the service asks for, it is tried again while the lease in hand still lasts.
     const leftMs = Math.max(URGENT_REST_MS, (this.#hand.burstAt(now)?.until ?? Infinity) - now);
     const limitMs = ticket.days ? DAY_REST_MS : Math.min(WINDOW_MS, leftMs / 2);
-    renewal.fail(
-      local,
-      Math.min(
-        limitMs,
-        backoffMs(renewal.failures + 1, askedMs ?? Math.min(longestMs, 50 * 2 ** renewal.failures)),
-      ),
-      error,
-    );
+    renewal.fail(local, Math.min(limitMs, backoffMs(renewal.failures + 1, askedMs, longestMs)), error);
   }
 
   /** Its time has gone back by over a minute: either it was wrong, or the service's clock now is. */

@@ -9,6 +9,12 @@ import type { Call, Grant, LeaseSource } from "./source.ts";
 /** In Workers a renewal may vanish with its request, so after this long another may start. */
 const PATIENCE_IN_WORKERS_MS = 1000;
 
+/** How many more requests one call may set off: enough to take day leases, and to narrow a burst lease twice. */
+const MAX_FOLLOW_UPS = 3;
+
+/** How long `ready` waits for a burst lease that it could do without. */
+const BURST_WAIT_MS = 3000;
+
 /** Runs a `Holder` in the real world: reads the clocks, sends its requests, and waits. It sets no timer of its own. */
 export class Keeper<C extends Call> {
   readonly holder: Holder;
@@ -41,13 +47,13 @@ export class Keeper<C extends Call> {
   }
 
   /** Sends the requests that are due at the time last observed. */
-  renew(call: C, isInUse = true): void {
+  renew(call: C, isInUse = true, followUps = MAX_FOLLOW_UPS): void {
     const ticket = !this.isClosed && this.holder.nextRequest(isInUse);
     if (!ticket) return;
     const work = this.#ask(ticket, call).then(() => {
       if (this.work === work) this.work = undefined;
       // One answer may call for another request, and in Workers there may be no later call to send it.
-      this.renew(call, isInUse);
+      if (followUps > 0) this.renew(call, isInUse, followUps - 1);
     });
     this.work = work;
     call.waitUntil?.(work);
@@ -68,7 +74,7 @@ export class Keeper<C extends Call> {
       if (!wantsBurst) return true;
       holder.warmUp();
       this.renew(call);
-      return !holder.burstRenewal.isImminent(this.observe());
+      return !holder.burstRenewal.isImminent(this.observe(), BURST_WAIT_MS);
     };
     if (!(await this.when(look, call, deadline)) && holder.phase !== "ready") throw this.shortage("timeout");
   }

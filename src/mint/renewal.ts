@@ -23,8 +23,8 @@ export class Renewal {
   }
 
   /** Whether a reply is likely enough to come soon that a caller should wait for it. */
-  isImminent(time: number): boolean {
-    return this.stateAt(time) === "asking" && this.failures === 0 && Math.abs(time - this.#since) < BRIEF_MS;
+  isImminent(time: number, waitMs = BRIEF_MS): boolean {
+    return this.stateAt(time) === "asking" && this.failures === 0 && Math.abs(time - this.#since) < waitMs;
   }
 
   /** Whether it will still be resting after `ms`. */

@@ -49,10 +49,10 @@ async function load(page, { skewMs = 0, prepare = () => {} } = {}) {
     const realNow = Date.now;
     Date.now = () => realNow() + skewMs;
     const client = start();
-    return client.ready().then(
-      () => Array.from({ length: 100 }, () => client.mintSync()),
-      ({ code }) => code,
-    );
+    return client
+      .ready()
+      .then(() => Array.from({ length: 100 }, () => client.mintSync()))
+      .catch(({ code }) => code);
   }, skewMs);
 }
 
@@ -77,6 +77,7 @@ const readRecords = () =>
   });
 
 function expectTrue(ids, since) {
+  expect(ids).toEqual(expect.any(Array));
   expectRising(ids);
   expect(decode(ids[0]).timestamp).toBeGreaterThan(since - 2000);
   expect(decode(ids.at(-1)).timestamp).toBeLessThan(Date.now() + 60_000);

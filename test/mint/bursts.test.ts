@@ -193,7 +193,7 @@ test("a thin day lease gets a burst lease at the first ready, which does not wai
   slow.service.instead = only("/leases", silent);
   const start = Date.now();
   await settled(slow.client.ready());
-  expect(Date.now() - start).toSatisfy((ms) => ms >= 1000 && ms < 1020);
+  expect(Date.now() - start).toSatisfy((ms) => ms >= 3000 && ms < 3020);
 });
 
 test.each([

@@ -237,6 +237,15 @@ test("a renewal that is told to wait a minute is tried again before the lease en
   expect(service.requests[2].at - service.requests[1].at).toBeGreaterThanOrEqual(6000);
 });
 
+test("one call sets off only a few requests, however slowly they fail", async () => {
+  const { client, service } = connect();
+  service.instead = silent;
+  client.stamp();
+  await pass(HOUR);
+  expect(service.requests).toHaveLength(4);
+  expect(vi.getTimerCount()).toBe(0);
+});
+
 test("with a day lease to fall back on, failed requests for a wider one grow rare", async () => {
   const { client, service } = await readyClient({ width: 128, keepAlive: true });
   service.instead = down;
