@@ -77,10 +77,13 @@ export function minting({ rounds }) {
   return withWorkers({ service: product() }, async ({ service: { url } }) => {
     let worker = 0;
     let client;
+    let plain;
     const ulid = monotonicFactory();
     const wasm = new WasmSnowflake();
     const works = {
       "`mintSync()`": () => client.mintSync(),
+      "`stamp()`": () => client.stamp(),
+      "`mintSync()`, a default client with no key": () => plain.mintSync(),
       "@sapphire/snowflake": () => TwitterSnowflake.generate().toString(),
       "`crypto.randomUUID()`": () => randomUUID(),
       "nodejs-snowflake": () => wasm.getUniqueID().toString(),
@@ -96,11 +99,14 @@ export function minting({ rounds }) {
         worker: worker++ & 31,
         keepAlive: false,
       });
-      await client.ready();
+      plain = createClient({ url, keepAlive: false });
+      await Promise.all([client.ready(), plain.ready()]);
       return 0;
     };
     const ratesWith = (consume) => {
-      const loops = Object.entries(works).map(([name, work]) => [name, rateOf(work, 500_000, consume)]);
+      // A default client has 60,000 ids before it is a minute ahead.
+      const callsOf = (name) => (name.includes("default") ? 50_000 : 500_000);
+      const loops = Object.entries(works).map(([name, work]) => [name, rateOf(work, callsOf(name), consume)]);
       return alternate({ renew, ...Object.fromEntries(loops) }, rounds * 2);
     };
     const returned = await ratesWith("(globalThis.kept = result).length");
@@ -176,6 +182,21 @@ async function useClient(options, { createClient, decode } = globalThis.ids) {
   });
   result["A million rising `mint()` from a new client, ids/s"] = 1e9 / mintMs;
   result["Their lead at the end, ms"] = decode(last).timestamp - Date.now();
+
+  for (const count of [10, 5000, 100_000]) {
+    const leads = [];
+    result[`\`mintMany(${count})\` from a new client, p50 ms`] = await p50Of(7, async (i) => {
+      leads.push(decode((await clientOn(2 + i).mintMany(count)).at(-1)).timestamp - Date.now());
+    });
+    if (count === 100_000) result["Their greatest lead, ms"] = Math.max(...leads);
+  }
+
+  const logger = clientOn(10);
+  await logger.ready();
+  const stampMs = await msOf(() => {
+    for (let i = 0; i < 1e6; i++) logger.stamp().charCodeAt(18);
+  });
+  result["A million `stamp()` in one loop on a day lease, ids/s"] = 1e9 / stampMs;
 
   const wide = clientOn(1, { width: 1024 });
   await wide.ready();

@@ -4,6 +4,7 @@ import { promisify } from "node:util";
 import { scratchDir, serviceBindings, startWorkers } from "../support/workerd.js";
 
 export const KEY = "a-key-for-benchmarks";
+export const ADMIN_KEY = "an-admin-key-for-tests";
 export const ONE_PAIR = "datacenter=1&worker=1";
 
 /** `count` paths, each on a pair of its own. */
@@ -14,7 +15,7 @@ export const onPairs = (path, count) =>
 export const product = (vars, entry = "src/index.ts", scriptName) => ({
   entry,
   ...serviceBindings({
-    vars: { API_KEYS: KEY, ADMIN_KEYS: "an-admin-key-for-tests", ALLOW_ANONYMOUS: true, ...vars },
+    vars: { API_KEYS: KEY, ADMIN_KEYS: ADMIN_KEY, ALLOW_ANONYMOUS: true, ...vars },
     limits: [1e9, 1e9],
     scriptName,
   }),
@@ -25,7 +26,7 @@ export const YARDSTICKS = {
   durableObjects: { PLAIN: { className: "Plain", useSQLite: true } },
 };
 
-export const statusOf = (site, pair) => site.ok(`/status/${pair}`, { key: "an-admin-key-for-tests" });
+export const statusOf = (site, pair) => site.ok(`/status/${pair}`, { key: ADMIN_KEY });
 
 /** Runs `use` on fresh Workers whose objects write to disk. */
 export async function withWorkers(workers, use, options) {

@@ -1,13 +1,28 @@
 // npm run bench -- [--rounds N] [--seconds N] [section...]
 import { availableParallelism, cpus } from "node:os";
 import { parseArgs } from "node:util";
+import { proofs } from "./adapters.js";
 import { batches } from "./batches.js";
+import { cli } from "./cli.js";
 import { memory, peak, size } from "./footprint.js";
 import { functions, middleware, minting } from "./library.js";
-import { far, requests } from "./requests.js";
+import { requests } from "./requests.js";
 import { rare, scale } from "./scale.js";
 
-const SECTIONS = { requests, far, batches, scale, rare, minting, functions, middleware, size, memory, peak };
+const SECTIONS = {
+  requests,
+  batches,
+  scale,
+  rare,
+  minting,
+  functions,
+  middleware,
+  proofs,
+  cli,
+  size,
+  memory,
+  peak,
+};
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

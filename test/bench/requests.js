@@ -85,38 +85,3 @@ export function requests({ rounds, seconds }) {
     );
   });
 }
-
-/** `source=edge` with far objects, for long enough to cross renewals. */
-export function far({ seconds }) {
-  const source = `
-    import { Sequencer as Near } from "snowflake-edge/worker";
-    export { default, Registry } from "snowflake-edge/worker";
-    export class Sequencer extends Near {
-      grantIds(...args) { return scheduler.wait(100).then(() => super.grantIds(...args)); }
-      grantLease(...args) { return scheduler.wait(100).then(() => super.grantLease(...args)); }
-    }`;
-  return withWorkers({ near: product(), far: product({}, { source }) }, async ({ near, far }) => {
-    const worstP99 = { near: 0, far: 0 };
-    const on = (name, site) => async () => {
-      const result = await load(site, "/id?source=edge", { seconds });
-      worstP99[name] = Math.max(worstP99[name], result.p99);
-      return result;
-    };
-    for (const site of [near, far]) await load(site, "/id?source=edge", { seconds: 2 });
-    const renewals = new Set();
-    const note = async () => {
-      const { worker } = await far.ok("/id?source=edge");
-      renewals.add((await statusOf(far, `0/${worker}`)).leasedUntil);
-      return 0;
-    };
-    const r = await alternate({ near: on("near", near), far: on("far", far), note }, Math.ceil(40 / seconds));
-    table(
-      `Edge ids with far objects, across ${renewals.size - 1} renewals`,
-      ["Each object call", ...LOAD_COLUMNS, "Worst round's p99"],
-      [
-        ["as it is", ...loadCells(r.near), worstP99.near],
-        ["100 ms longer", ...loadCells(r.far), worstP99.far],
-      ],
-    );
-  });
-}

@@ -1,4 +1,14 @@
-import { KEY, LOAD_COLUMNS, load, loadCells, ONE_PAIR, onPairs, product, withWorkers } from "./load.js";
+import {
+  ADMIN_KEY,
+  KEY,
+  LOAD_COLUMNS,
+  load,
+  loadCells,
+  ONE_PAIR,
+  onPairs,
+  product,
+  withWorkers,
+} from "./load.js";
 import { percentile, table } from "./report.js";
 
 /** A Worker that makes one call for each request: over RPC, or with the client over the binding. */
@@ -13,6 +23,9 @@ const CALLER = `
     edge: () => env.IDS.nextId({ source: "edge" }),
     nextIds: (count) => env.IDS.nextIds(count, { datacenter: 2, worker: turn++ & 31 }),
     canned: () => env.CANNED.nextIds(),
+    dayLeases: () => env.IDS.dayLeases({ after: 2 ** 52 }),
+    clientStamp: () => client.stamp(),
+    clientMintMany: (count) => client.mintMany(count),
     clientNextId: () => client.nextId(),
     clientMint: () => client.mint(),
   };
@@ -67,6 +80,14 @@ export function scale({ seconds }) {
       ["*RPC of 100,000 ready-made strings*", caller, "/canned", 1],
       ["Client in a Worker, `nextId()`", caller, "/clientNextId", 64],
       ["Client in a Worker, `mint()`", caller, "/clientMint", 64],
+      ["Client in a Worker, `stamp()`", caller, "/clientStamp", 64],
+      ...[7, 10_000].map((count) => [
+        `Client in a Worker, \`mintMany(${count})\``,
+        caller,
+        `/clientMintMany/${count}`,
+        1,
+      ]),
+      ["RPC `dayLeases()`, only the time", caller, "/dayLeases", 64],
       ["`/id`, all 1,024 pairs", service, onPairs("/id?format=json", 1024), 64],
     ];
     const rows = [];
@@ -89,7 +110,7 @@ export function rare() {
       const ms = [];
       for (let i = 0; i < count; i++) {
         const start = performance.now();
-        const reply = await service.send(requestOf(i), { key: KEY });
+        const reply = await service.send(requestOf(i), { key: ADMIN_KEY });
         ms.push(performance.now() - start);
         if (reply.status !== status) throw new Error(`${title}: ${reply.text}`);
       }
@@ -104,6 +125,11 @@ export function rare() {
     await new Promise((resolve) => setTimeout(resolve, Date.now() % 30_000 > 25_000 ? 5000 : 0));
     await service.ok("POST /leases?datacenter=3&worker=2&width=1024", { key: KEY });
     await time("A lease, with none left", 1000, 503, () => "POST /leases?datacenter=3&worker=2&width=1024");
+    await time("Day leases, 1 day", 1000, 200, () => "POST /day-leases");
+    await time("Day leases, 7 days", 1000, 200, () => "POST /day-leases?days=7");
+    await time("Day leases, only the time", 1000, 200, () => `POST /day-leases?after=${2 ** 52}`);
+    await time("`/status`, 275 pairs in use", 50, 200, () => "/status");
+    await time("`/metrics`, the same", 50, 200, () => "/metrics");
     await time("A claim of a new name", 160, 200, (i) => `PUT /nodes/host-${i}`);
     await time("A claim of a known name", 1000, 200, (i) => `PUT /nodes/host-${i % 160}`);
     await time("A claim, with the registry full", 1000, 409, () => "PUT /nodes/one-more");
