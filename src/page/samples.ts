@@ -18,11 +18,12 @@ export interface PairStatus {
   readonly isFarAhead?: boolean;
   readonly counts?: Counts;
   readonly room?: { readonly burst: number; readonly day: number };
+  readonly fullRateDayPlaces?: { readonly free: number; readonly all: number };
 }
 
 export interface Sample {
   readonly now: number;
-  readonly lastLeaseEndsAt: number | null;
+  readonly lastLeaseEndsAt: number;
   readonly totals: Counts;
   readonly pairs: PairStatus[];
 }
@@ -33,6 +34,9 @@ export interface RatedPair extends PairStatus {
   readonly idsPerSecond?: number;
   readonly leasesPerSecond?: number;
 }
+
+export const ROOM_KINDS = ["burst", "day", "fullRate"] as const;
+type RoomKind = (typeof ROOM_KINDS)[number];
 
 const nameOf = ({ datacenter, worker }: PairStatus): string => `${datacenter}/${worker}`;
 
@@ -52,6 +56,12 @@ export function ratedPairs(sample: Sample, before: Sample | undefined): RatedPai
       leasesPerSecond: rate(({ leases, dayLeases }) => leases + dayLeases),
     };
   });
+}
+
+/** The share still free of each kind of lease that the pair gives. A layout with few sequences has no day leases. */
+export function roomOf({ room, fullRateDayPlaces: places }: PairStatus): Partial<Record<RoomKind, number>> {
+  if (!room || !places) return {};
+  return places.all > 0 ? { ...room, fullRate: places.free / places.all } : { burst: room.burst };
 }
 
 /** Undefined if no pair has the rate yet. */

@@ -1,6 +1,6 @@
 import { formatTime } from "../id/iso-time.ts";
 import { find, fromTemplate, say } from "./dom.ts";
-import { type RatedPair, type Sample, totalOf } from "./samples.ts";
+import { type RatedPair, ROOM_KINDS, roomOf, type Sample, totalOf } from "./samples.ts";
 import { counted, percent, relativeTime, shortNumber } from "./words.ts";
 
 const REGION_TITLES: Record<string, string> = {
@@ -28,7 +28,7 @@ export function drawStatus(
   pairs: RatedPair[],
   history: number[],
 ): void {
-  const leaseLeftMs = (lastLeaseEndsAt ?? 0) - now;
+  const leaseLeftMs = lastLeaseEndsAt - now;
   const troubled = pairs.filter(troubleOf).length;
   const texts = {
     "#sampled": `As of ${formatTime(now).slice(11, 19)} UTC`,
@@ -39,7 +39,7 @@ export function drawStatus(
     "#pairs-used b": String(pairs.length),
     "#pairs-used small": `${troubled} in trouble, ${counted(totals.rollbacks, "clock rollback")}`,
     "#last-lease b": leaseLeftMs > 0 ? relativeTime(leaseLeftMs) : "none is live",
-    "#last-lease small": leaseLeftMs > 0 ? formatTime(now + leaseLeftMs) : "",
+    "#last-lease small": leaseLeftMs > 0 ? formatTime(lastLeaseEndsAt) : "",
   };
   for (const [selector, text] of Object.entries(texts)) say(find(selector), text);
   drawHistory(history);
@@ -70,8 +70,8 @@ function regionCard(region: string | null, pairs: RatedPair[], busiest: number):
     h3: region === null ? "No region" : (REGION_TITLES[region] ?? region),
     ".hint": `${counted(pairs.length, "pair")}, ${rateText(totalOf(pairs, "idsPerSecond"))} ids a second`,
   });
-  for (const kind of ["burst", "day"] as const) {
-    const shares = pairs.flatMap((pair) => pair.room?.[kind] ?? []);
+  for (const kind of ROOM_KINDS) {
+    const shares = pairs.flatMap((pair) => roomOf(pair)[kind] ?? []);
     const mean = shares.reduce((sum, share) => sum + share, 0) / Math.max(1, shares.length);
     const gauge = find(`.${kind}`, card);
     gauge.style.setProperty("--room", String(mean));
@@ -89,12 +89,15 @@ function pairTile(pair: RatedPair, busiest: number): HTMLElement {
   tile.style.setProperty("--heat", String((pair.idsPerSecond ?? 0) / busiest));
   tile.style.setProperty("--room", String(leastRoomOf(pair)));
   tile.classList.toggle("troubled", troubleOf(pair) !== undefined);
-  if (pair.room)
-    tile.title = `Room: ${percent(pair.room.burst)} for burst leases, ${percent(pair.room.day)} for day leases`;
+  if (pair.reachable) tile.title = `${percent(leastRoomOf(pair))} of its room is left`;
   return tile;
 }
 
-const leastRoomOf = ({ room }: RatedPair): number => (room ? Math.min(room.burst, room.day) : 0);
+/** Full-rate places do not count: when they are gone, holders still get day leases, though thinner ones. */
+function leastRoomOf(pair: RatedPair): number {
+  const { burst = 0, day = 1 } = roomOf(pair);
+  return Math.min(burst, day);
+}
 
 function troubleOf(pair: RatedPair): string | undefined {
   if (!pair.reachable) return "does not answer";

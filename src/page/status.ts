@@ -13,7 +13,7 @@ export function mountStatus(connection: Connection): () => void {
   let watch: { key: string; last?: Sample; history: number[] } | undefined;
 
   async function sample(mine: NonNullable<typeof watch>): Promise<void> {
-    // Each sample wakes every pair in use, so a tab that nobody is looking at takes none.
+    // A sample calls every busy pair, so a tab that nobody is looking at takes none.
     const outcome = document.hidden
       ? undefined
       : await connection.get<Sample>("status", "pairs").catch((error: Error) => error);

@@ -18,6 +18,7 @@ const pair = (datacenter, worker, region, ids, more) => ({
   isFarAhead: false,
   counts: counts(ids),
   room: { burst: 1, day: 0.5 },
+  fullRateDayPlaces: { free: 96, all: 384 },
   ...more,
 });
 
@@ -44,6 +45,37 @@ async function watch(options) {
   return { ...opened, nextRequest, answer };
 }
 
+test("draws the real service's pairs and rates for an admin key, and for no other", async () => {
+  const fetchIds = (query) => service.ok(`/ids?count=1000&${query}`, { key: ADMIN_KEY });
+  await fetchIds("datacenter=3&worker=1");
+  await service.ok("POST /day-leases?datacenter=31&worker=2", { key: ADMIN_KEY });
+  await expect.poll(async () => (await service.ok("/status", { key: ADMIN_KEY })).pairs).toHaveLength(2);
+
+  const { page, text, useKey } = await openPage(browser, service);
+  await useKey(ADMIN_KEY);
+  await text("#pairs-used").toMatch(/\b2\s+0 in trouble/);
+  await text("#regions").toMatch(/Western Europe.*100%.*100%.*100%.*3\/1.*No region.*31\/2/s);
+  await text("#last-lease b").toMatch(/^in [23] days$/);
+  await expect
+    .poll(() => fetchIds("datacenter=3&worker=1").then(() => page.innerText("#id-rate b")), {
+      timeout: 20_000,
+    })
+    .toMatch(/^[1-9]/);
+
+  await useKey("not-an-admin-key-at-all");
+  await text("#key-note").toContain("does not know");
+  expect(await page.isVisible("#status")).toBe(false);
+});
+
+test("a layout with no day leases is not short of them", async () => {
+  const { text, answer } = await watch();
+  await answer(0, [
+    pair(3, 0, "weur", 0, { room: { burst: 1, day: 0 }, fullRateDayPlaces: { free: 0, all: 0 } }),
+  ]);
+  await text("#pairs-used").toMatch(/\b1\s+0 in trouble/);
+  await text(".gauge.day dd").toBe("–");
+});
+
 test("rates come from two samples, and do not leap when a pair comes back", async () => {
   const { text, answer } = await watch();
   await answer(0, [pair(11, 0, "weur", 1000), silent(11, 1, "weur"), pair(31, 0, null, 0)]);
@@ -54,7 +86,7 @@ test("rates come from two samples, and do not leap when a pair comes back", asyn
   await answer(10, [pair(11, 0, "weur", 6000), pair(11, 1, "weur", 9e6), pair(31, 0, null, 1000)]);
   await text("#id-rate b").toBe("600");
   await text("#lease-rate b").toBe("6");
-  await text("#regions").toMatch(/2 pairs, 500 ids a second.*100%.*50%.*11\/0\s+500\/s\s+11\/1\s+–\/s/s);
+  await text("#regions").toMatch(/2 pairs, 500 ids a second.*100%.*50%.*25%.*11\/0\s+500\/s\s+11\/1\s+–\/s/s);
   await text("#pairs-used small").toContain("0 in trouble");
 });
 

@@ -1,13 +1,15 @@
+import { gzipSync } from "node:zlib";
 import { afterAll, describe, expect, test } from "vitest";
 import { bounds, decode, encode } from "../../src/client/index.ts";
 import { launchChromium } from "../support/chromium.js";
-import { expectDistinct, expectRising } from "../support/expect.js";
+import { expectDistinct } from "../support/expect.js";
 import { serviceBindings, startWorkers } from "../support/workerd.js";
 import { FAULTS, openPage, startProxy } from "./page-support.js";
 
 const KEY = "a-key-of-16-characters";
 const OWN_LAYOUT = { epoch: "2020-01-01" };
 const DISCORD_ID = "175928847299117063";
+const HOUR_MS = 3_600_000;
 const WAYS = ["#fetched", "#edge", "#minted"];
 
 const service = (vars) => ({ entry: "src/index.ts", ...serviceBindings({ vars }) });
@@ -54,17 +56,16 @@ describe("getting ids", () => {
     await text("#fetched .id").toMatch(/^\d{19}$/);
   });
 
-  test("minting goes on with the service stopped", async () => {
+  test("minting goes on for a day with the service stopped", async () => {
     const proxy = await startProxy(sites.open);
     const { page, text } = await open(proxy);
-    const ids = [];
-    for (let i = 0; i < 3; i++) {
+    const start = Date.now();
+    for (const time of [start, start + HOUR_MS, start + 23 * HOUR_MS]) {
+      await page.clock.setSystemTime(time);
       await page.click("#minted .get");
-      await text("#minted .id").toSatisfy((id) => id !== "" && id !== ids.at(-1));
-      ids.push(await page.innerText("#minted .id"));
+      await text("#minted .id").toSatisfy((id) => id && Math.abs(decode(id).timestamp - time) < 60_000);
       proxy.fault = FAULTS.stopped;
     }
-    expectRising(ids);
   });
 });
 
@@ -151,6 +152,15 @@ describe("keys", () => {
       await page.click(`${card} .get`);
       await text(`${card} .id`).toMatch(/^\d+$/);
     }
+  });
+
+  test("a new deployment, which has none yet, says how to open it", async () => {
+    const proxy = await startProxy(sites.open);
+    proxy.fault = (_, pass, { headers }) => {
+      headers.host = "ids.example.com";
+      pass();
+    };
+    await (await open(proxy)).text("#key-note").toMatch(/SNOWFLAKE_API_KEYS.*SNOWFLAKE_ALLOW_ANONYMOUS/);
   });
 
   test("Enter checks a key, whatever was copied with it", async () => {
@@ -283,4 +293,8 @@ test("fits a small phone with everything open, and follows the colour scheme", a
     colours.push(await page.evaluate(() => getComputedStyle(document.body).color));
   }
   expectDistinct(colours);
+});
+
+test("is under 30 KiB gzipped", async () => {
+  expect(gzipSync(await sites.open.ok("/")).length).toBeLessThan(30 * 1024);
 });
