@@ -27,7 +27,8 @@ export const LAST_COUNTED_ID: Partial<Record<LayoutName, bigint>> = {
 
 export function parseEpoch(value: unknown): number {
   const epoch = parseTime("epoch", value);
-  if (epoch > Date.now()) {
+  // A known epoch is right whatever the clock says: tests fake it, and a Worker's reads 0 while it starts.
+  if (epoch > Date.now() && !Object.values(KNOWN_LAYOUTS).some((known) => known.epoch === epoch)) {
     throw invalid(`epoch ${quote(value)} is in the future: ${formatTime(epoch)}`);
   }
   return epoch;

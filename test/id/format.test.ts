@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test, vi } from "vitest";
 import { bounds, compare, compose, decode, encode, isId, parse } from "../../src/client/index.ts";
 import { shapeOf } from "../../src/id/layout.ts";
 import { coded, holds, T } from "../support/expect.js";
@@ -79,6 +79,14 @@ describe("known layouts", () => {
     expect(() => decode(id, format)).toThrow(refused(/has no time in it/));
     expect(isId(id, format)).toBe(true);
     expect(decode(id).time).toMatch(/^2010-11-04/);
+  });
+
+  test("and the default one need no true clock", () => {
+    vi.useFakeTimers({ now: 0 });
+    onTestFinished(() => void vi.useRealTimers());
+    expect(decode(DISCORD_ID, "discord").time).toMatch(/^2016/);
+    expect(decode(ID).timestamp).toBe(T);
+    expect(decode(DISCORD_ID, DISCORD).time).toMatch(/^2016/);
   });
 
   test("the next tweet has one", () => expect(decode("29700859248", "twitter").time).toMatch(/^2010-11-04/));
