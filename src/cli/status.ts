@@ -25,7 +25,7 @@ const pair = v.variant("reachable", [
 ]);
 const STATUS = v.object({
   now: v.number(),
-  lastLeaseEndsAt: v.nullable(v.number()),
+  lastLeaseEndsAt: v.number(),
   totals: counts,
   pairs: v.array(pair),
 });
@@ -51,7 +51,7 @@ export async function printStatus(remote: Remote, { json }: { json?: boolean }):
 function linesOf({ now, lastLeaseEndsAt, totals, pairs }: v.InferOutput<typeof STATUS>): string[] {
   const summary = [
     `${counted(pairs.length, "pair")} in use at ${new Date(now).toISOString()}.`,
-    lastLeaseEndsAt && lastLeaseEndsAt > now
+    lastLeaseEndsAt > now
       ? `The last lease ends at ${new Date(lastLeaseEndsAt).toISOString()}.`
       : `No lease is live${pairs.every((pair) => pair.reachable) ? "" : " on the pairs that answered"}.`,
   ];

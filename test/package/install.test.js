@@ -1,7 +1,15 @@
-import { cpSync, existsSync, readdirSync, writeFileSync } from "node:fs";
+import {
+  cpSync,
+  existsSync,
+  readdirSync,
+  readFileSync,
+  symlinkSync,
+  unlinkSync,
+  writeFileSync,
+} from "node:fs";
 import { join } from "node:path";
 import { pathToFileURL } from "node:url";
-import { describe, expect, onTestFinished, test } from "vitest";
+import { beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { expectRising } from "../support/expect.js";
 import { ROOT, scratchDir, serviceBindings, startWorkers } from "../support/workerd.js";
 import { dryRun, run, WRANGLER } from "../support/wrangler.js";
@@ -19,18 +27,43 @@ test.each([
   expect((await run(bin(name), args)).stdout).toMatch(said);
 });
 
+const SIGNING_KEY = "signing-key-0123456789abcdef0123456789";
+const ADMIN_KEY = "admin-key-0123456789abcdef";
+const AN_ID = expect.stringMatching(/^\d{19}$/);
+
 const CONSUMER = `
   import { Hono } from "hono";
   import { createClient, decode } from "snowflake-edge";
+  import { indexedDbStore } from "snowflake-edge/browser";
   import { snowflakeRequestId } from "snowflake-edge/hono";
+  import { createTestClient } from "snowflake-edge/testing";
+  import { verifyId } from "snowflake-edge/verify";
 
-  export async function use(url: string): Promise<string[]> {
+  export async function use(url: string) {
     const client = createClient({ url });
     const app = new Hono().use(snowflakeRequestId({ client })).get("/", (c) => c.text(c.get("stamp")()));
     const minted = [await client.mint(), await (await app.request("/")).text()];
     // @ts-expect-error: an id is never a number.
     const never = () => decode(1);
-    return [...minted, decode((await client.nextIds(2))[0]).id];
+    const fetched = decode((await client.nextIds(2))[0]).id;
+    // Node has no IndexedDB, and a client then works as it does without a store.
+    const withStore = await createClient({ url, store: indexedDbStore() }).mint();
+    const proof = client.proofOf(minted[0]);
+    const verified = await Promise.all([minted[0], fetched].map((id) => verifyId(id, proof, "${SIGNING_KEY}")));
+    return { minted, verified, others: [fetched, withStore, createTestClient().mintSync()] };
+  }`;
+
+const SCHEMA = `
+  import { pgTable } from "drizzle-orm/pg-core";
+  import { drizzle } from "drizzle-orm/pg-proxy";
+  import { pgId, withIds } from "snowflake-edge/drizzle";
+  import { createTestClient } from "snowflake-edge/testing";
+
+  const notes = pgTable("notes", { id: pgId().primaryKey() });
+
+  export async function use(): Promise<{ id: string }[]> {
+    const echo = drizzle(async (_sql, params) => ({ rows: [params] }));
+    return withIds(echo, createTestClient()).insert(notes).values({}).returning();
   }`;
 
 const BOUND = `
@@ -43,46 +76,86 @@ const BOUND = `
     return [await env.IDS.nextId(), await createClient({ binding: env.IDS }).mint()];
   }`;
 
+test("every import is tried below", () => {
+  const { exports } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+  for (const path of Object.keys(exports).filter((path) => exports[path].default)) {
+    expect(CONSUMER + SCHEMA + BOUND).toContain(`from "${path.replace(".", "snowflake-edge")}"`);
+  }
+});
+
 // The git URL installs what is committed.
 describe.each([
   ["npm pack", tarball],
   ["a git URL", `git+${pathToFileURL(ROOT)}`],
 ])("installed from %s", (_, source) => {
-  test("the service, the client and their types work, with no wrangler", async () => {
-    const cwd = scratchDir();
+  const cwd = scratchDir();
+  const deploy = (example) => dryRun([process.execPath, WRANGLER, "deploy"], join(cwd, example));
+  let service;
+
+  beforeAll(async () => {
     writeFileSync(join(cwd, "package.json"), '{ "type": "module" }');
     await run("npm", ["install", source], { cwd });
-    for (const name of ["wrangler", "workerd", "miniflare"]) {
-      expect(existsSync(join(cwd, "node_modules", name))).toBe(false);
-    }
-
     cpSync(join(ROOT, "examples"), cwd, { recursive: true });
-    const deploy = (example) => dryRun([process.execPath, WRANGLER, "deploy"], join(cwd, example));
-    for (const example of ["logging", "d1"]) expect((await deploy(example)).output).toContain("env.IDS");
-    const { service, stop } = await startWorkers({
-      service: { script: (await deploy("embedded")).script, ...serviceBindings() },
+    const { script } = await deploy("embedded");
+    const running = await startWorkers({
+      service: { script, ...serviceBindings({ vars: { SIGNING_KEYS: SIGNING_KEY, ADMIN_KEYS: ADMIN_KEY } }) },
     });
-    onTestFinished(stop);
+    service = running.service;
+    return running.stop;
+  });
 
-    writeFileSync(join(cwd, "consumer.ts"), CONSUMER);
-    writeFileSync(join(cwd, "bound.ts"), BOUND);
-    const tsc = (...args) =>
-      run(bin("tsc"), ["--strict", "--module", "nodenext", "--target", "es2022", ...args], { cwd });
-    await tsc("consumer.ts");
-    await tsc(
-      "--noEmit",
-      "--skipLibCheck",
-      "--lib",
-      "es2022",
-      "bound.ts",
-      join(ROOT, "node_modules/@cloudflare/workers-types/index.d.ts"),
-    );
+  function compile(name, text, ...args) {
+    writeFileSync(join(cwd, `${name}.ts`), text);
+    const options = ["--strict", "--module", "nodenext", "--target", "es2022"];
+    return run(bin("tsc"), [...options, `${name}.ts`, ...args], { cwd });
+  }
 
-    const main = `import { use } from "./consumer.js"; console.log(JSON.stringify(await use("${service.url}")));`;
-    const ids = JSON.parse(
-      (await run(process.execPath, ["--input-type=module", "-e", main], { cwd })).stdout,
+  /** What a compiled module's `use` gives. */
+  async function use(name) {
+    const main = `import { use } from "./${name}.js"; console.log(JSON.stringify(await use("${service.url}")));`;
+    return JSON.parse((await run(process.execPath, ["--input-type=module", "-e", main], { cwd })).stdout);
+  }
+
+  test("it brings no wrangler, and not its optional peer", () => {
+    for (const name of ["wrangler", "workerd", "miniflare", "drizzle-orm"]) {
+      expect(existsSync(join(cwd, "node_modules", name)), name).toBe(false);
+    }
+  });
+
+  test("Workers that bind to the service build, and have its types", async () => {
+    for (const example of ["logging", "d1"]) expect((await deploy(example)).output).toContain("env.IDS");
+    const workersTypes = join(ROOT, "node_modules/@cloudflare/workers-types/index.d.ts");
+    await compile("bound", BOUND, "--noEmit", "--skipLibCheck", "--lib", "es2022", workersTypes);
+  });
+
+  test("the client, what goes with it, and their types work", async () => {
+    await compile("consumer", CONSUMER);
+    const { minted, verified, others } = await use("consumer");
+    expectRising(minted);
+    expect(verified).toEqual([true, false]);
+    expect(others).toEqual(Array(3).fill(AN_ID));
+  });
+
+  test("every command works", async () => {
+    const env = { ...process.env, SNOWFLAKE_KEY: ADMIN_KEY };
+    const npx = async (...args) =>
+      (await run("npx", ["--no", "--", "snowflake-edge", ...args], { cwd, env })).stdout;
+    expect(await npx("--version")).toMatch(/^\d+\.\d+\.\d+\n$/);
+    const id = (await npx("ids", service.url)).trim();
+    expect(JSON.parse(await npx("decode", id, "--json")).id).toBe(id);
+    expect(await npx("bounds", "--from", "2024-01-01", "--sql")).toMatch(
+      /^id BETWEEN 1741610183685046272 AND/,
     );
-    expectRising(ids.slice(0, 2));
-    expect(ids[2]).toMatch(/^\d{19}$/);
+    expect(await npx("check", "embedded")).toContain("no mistakes");
+    expect(await npx("verify", service.url)).toContain("Passed");
+    expect(await npx("status", service.url)).toMatch(/\d+ pairs in use/);
+  });
+
+  test("the Drizzle columns work once their peer is there", async () => {
+    const peer = join(cwd, "node_modules/drizzle-orm");
+    symlinkSync(join(ROOT, "node_modules/drizzle-orm"), peer);
+    onTestFinished(() => unlinkSync(peer));
+    await compile("schema", SCHEMA, "--skipLibCheck");
+    expect(await use("schema")).toEqual([{ id: AN_ID }]);
   });
 });
