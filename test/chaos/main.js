@@ -1,5 +1,6 @@
 // npm run chaos -- [--kills N] [--seed S] [--policy hold|standby|reject] [--bits B]
 // Kills workerd under mixed load, moves its real clock, and checks all that callers were given.
+// The layout needs 6 sequence bits or more, for day leases.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
 import { createClient } from "snowflake-edge";
@@ -14,6 +15,7 @@ const { values } = parseArgs({
 });
 const random = seededRandom(Number(values.seed));
 const below = (limit) => Math.floor(random() * limit);
+const DAY_MS = 86_400_000;
 const KEY = { key: "a-key-for-chaos-runs" };
 
 const victim = await createVictim({ BITS: values.bits, CLOCK_POLICY: values.policy, ADMIN_KEYS: KEY.key });
@@ -21,7 +23,7 @@ await victim.start();
 const checker = new Checker();
 checker.useLayout(await victim.sites[0].ok("/health"));
 
-const served = { fetched: 0, edge: 0, minted: 0, leases: 0 };
+const served = { fetched: 0, edge: 0, minted: 0, mintedOffline: 0, leases: 0, dayLeases: 0 };
 let unanswered = 0;
 let isOver = false;
 
@@ -44,17 +46,46 @@ const get = (request) => victim.sites[below(2)].ok(request, { ...KEY, signal: Ab
 const ids = (query) => async () =>
   (await get(`/ids?count=${1 + below(random() < 0.1 ? 2000 : 5)}${query}`)).ids;
 
-function holder() {
-  const connect = () =>
-    createClient({ url: victim.sites[below(2)].url, apiKey: KEY.key, timeoutMs: 1000, keepAlive: false });
-  let client = connect();
+const dayLeases = async () =>
+  (await get(`POST /day-leases?days=${1 + below(7)}&stride=${4 ** below(6)}&width=${1 + below(4)}`)).leases;
+
+const connect = (options) =>
+  createClient({ url: victim.sites[below(2)].url, apiKey: KEY.key, timeoutMs: 1000, ...options });
+
+/** How far workerd's clock is off, and the furthest ahead that it has been. */
+let offsetMs = 0;
+let highestOffsetMs = 0;
+
+/** A holder starts afresh once the service's time is a minute behind its own, which runs a little ahead. */
+const noteMinted = (request, client, minted) =>
+  checker.minted(request, client, minted, { mayStartAfresh: highestOffsetMs - offsetMs > 45_000 });
+
+const mintSome = (client) => Array.from({ length: 1 + below(30) }, () => client.mintSync());
+
+/** A holder that is replaced now and then, so that leases of both kinds are asked for all along. */
+function passingHolder(days) {
+  let client = connect({ days, keepAlive: false });
   async function mint() {
-    if (random() < 0.01) client = connect();
+    if (random() < 0.01) client = connect({ days, keepAlive: false });
     await client.ready();
-    return Array.from({ length: 1 + below(30) }, () => client.mintSync());
+    return mintSome(client);
   }
-  return caller("minted", 10, mint, (request, minted) => checker.minted(request, client, minted));
+  return caller("minted", 10, mint, (request, minted) => noteMinted(request, client, minted));
 }
+
+/** A default client that is made ready once, and must then never fail, whether or not the service is up. */
+async function lastingHolder(client) {
+  while (!isOver) {
+    const minted = [client.mintSync(), client.mintSync()];
+    noteMinted(checker.begin("a lasting holder"), client, minted);
+    served[victim.isUp ? "minted" : "mintedOffline"] += minted.length;
+    await sleep(10);
+  }
+  client.close();
+}
+
+const lasting = [1, 2].map(() => connect({ timeoutMs: undefined }));
+for (const client of lasting) await client.ready();
 
 const fetchers = ["", "&datacenter=0&worker=0", "&datacenter=0&worker=0", "&datacenter=0&worker=1"];
 const load = Promise.all([
@@ -68,15 +99,21 @@ const load = Promise.all([
     () => get("POST /leases"),
     (request, lease) => checker.leased(request, lease),
   ),
-  holder(),
-  holder(),
+  caller("dayLeases", 500, dayLeases, (request, leases) => {
+    for (const lease of leases) checker.leased(request, lease);
+  }),
+  ...[0, 1, 7].map(passingHolder),
+  ...lasting.map(lastingHolder),
 ]);
 
 async function strike() {
-  let offsetMs = 0;
-  // Mostly back into time that has been used, and now and then far ahead, into windows that have not.
+  // Mostly back into time that has been used, and now and then far ahead, into windows or days that have not.
   const moveClock = () => {
-    offsetMs += random() < 0.15 ? 20_000 + below(60_000) : -below([10, 1000, 10_000][below(3)]);
+    offsetMs +=
+      random() < 0.15
+        ? 20_000 + below(random() < 0.2 ? DAY_MS : 60_000)
+        : -below([10, 1000, 10_000][below(3)]);
+    highestOffsetMs = Math.max(highestOffsetMs, offsetMs);
     victim.moveClock(offsetMs);
   };
   for (let kills = 1; kills <= Number(values.kills); kills++) {
@@ -86,7 +123,7 @@ async function strike() {
     await victim.kill();
     moveClock();
     await victim.start();
-    const skewMs = (await victim.sites[0].ok("/status/1/1", KEY)).counts.since - Date.now() - offsetMs;
+    const skewMs = (await victim.sites[0].ok("/status", KEY)).now - Date.now() - offsetMs;
     if (Math.abs(skewMs) > 5000) throw new Error(`workerd's clock did not move: it is ${skewMs} ms off`);
   }
   await sleep(500);

@@ -22,6 +22,7 @@ export async function createVictim(vars) {
   const victim = {
     /** Two isolates of the Worker, in front of one set of objects. */
     sites: [],
+    isUp: false,
     moveClock: (offsetMs) => writeFileSync(offsetFile, BigInt64Array.of(BigInt(offsetMs)), { flag: "r+" }),
 
     async start() {
@@ -35,9 +36,11 @@ export async function createVictim(vars) {
         { dir: join(home, "state") },
       );
       victim.sites = [running.first, running.second];
+      victim.isUp = true;
     },
 
     async kill() {
+      victim.isUp = false;
       process.kill(Number(readFileSync(pidFile, "utf8")), "SIGKILL");
       await running.stop();
     },
