@@ -1,17 +1,31 @@
+import { Device } from "./device.js";
 import { Holder } from "./holder.js";
 import { DAY_MS, Machine, YEAR_MS } from "./world.js";
 
 const anyPair = ({ world, pairs }) => world.pick([{}, ...pairs, ...pairs]);
 
 /** A device or a Worker, whose clock may be far off from the start. */
-export function anyMachine(world, index) {
-  const isDevice = world.random() < 0.7;
+export function anyMachine(world, index, isDevice = world.random() < 0.7) {
   const machine = new Machine(`${isDevice ? "device" : "worker"} ${index}`, isDevice);
   machine.set(world.pick([0, 0, world.below(4000) - 2000, DAY_MS, -DAY_MS, 3 * YEAR_MS, -20 * YEAR_MS]));
   return machine;
 }
 
-export function anyHolder(run, index) {
+export function chooseHolders(run) {
+  const { world } = run;
+  const several = (make) => Array.from({ length: 1 + world.below(3) }, (_, index) => make(run, index));
+  if (run.story !== "tabs") return several(anyHolder);
+  const machine = anyMachine(world, 0, true);
+  const setup = {
+    device: new Device(run, machine),
+    timeoutMs: 2500,
+    days: 1 + world.below(3),
+    ...anyPair(run),
+  };
+  return several(() => new Holder(run, machine, setup));
+}
+
+function anyHolder(run, index) {
   const { world, sequences, story } = run;
   const isOld = world.random() < (story === "upgrade" ? 0.4 : 0.03);
   return new Holder(run, anyMachine(world, index), {

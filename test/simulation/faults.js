@@ -16,6 +16,9 @@ const ON_THE_WAY = [
   "cancelled request",
   "request lost with its waitUntil",
   "lagging request",
+  "slow transaction",
+  "failed transaction",
+  "transaction lands but is reported failed",
 ];
 
 /** Each run turns on some kinds and leaves out the rest, so that common faults do not drown rare ones. */
@@ -28,8 +31,8 @@ export function chooseBlows(run) {
   const { world, story, hasTrueTime } = run;
   const blows = { ...serviceBlows(run), ...holderBlows(run), ...(!hasTrueTime && clockBlows(run)) };
   const chosen = Object.entries(blows).filter(() => world.random() < 0.7);
-  const upgrades = story === "upgrade" ? Object.entries(upgradeBlows(run)) : [];
-  return [...chosen, ...upgrades, ...upgrades];
+  const ofStory = Object.entries({ upgrade: upgradeBlows, tabs: tabBlows }[story]?.(run) ?? {});
+  return [...chosen, ...ofStory, ...ofStory, ...ofStory];
 }
 
 function serviceBlows({ world, deployment, story }) {
@@ -79,6 +82,37 @@ function upgradeBlows({ world, deployment, product }) {
       const [index, release] = [world.below(deployment.isolates.length), anyRelease()];
       deployment.deploy(index, {}, release);
       return `isolate ${index} to ${nameOf(release)}`;
+    },
+  };
+}
+
+/** Tabs mostly open with no network, which is when they use the store. */
+function tabBlows({ world, holders }) {
+  const reload = (index) => {
+    holders[index] = holders[index].reloaded();
+    holders[index].ready(world.spread(30)).catch(world.fail);
+  };
+  const reloadAny = (outage) => () => {
+    world.outage = outage();
+    reload(world.below(holders.length));
+    return `a tab, with the network ${world.outage ?? "up"}`;
+  };
+  return {
+    "tab reloaded": reloadAny(() => world.pick([undefined, "refused", "silent"])),
+    "tab opened offline": reloadAny(() => "refused"),
+    "browser restarted"() {
+      for (const index of holders.keys()) reload(index);
+      return "every tab";
+    },
+    "store cleared or damaged"() {
+      if (world.random() < 0.85) return;
+      const { records } = holders[0].device;
+      for (const [key, record] of records) {
+        const damaged = { ...record, json: record.json.replace(/"strandsGiven":\d+/g, '"strandsGiven":0') };
+        if (world.random() < 0.7) records.set(key, damaged);
+        else records.delete(key);
+      }
+      return "the device";
     },
   };
 }

@@ -8,9 +8,6 @@ const WINDOW_MS = 30_000;
 const STRIDES = [1, 4, 16, 64, 256, 1024];
 const TIER_STARTS = [48, 54, 56, 57, 58, 60, 64];
 
-/** A sequencer stores its counts of these now and then. */
-const COUNTED_REFUSALS = new Set(["clock_moved_backwards", "no_lease_available"]);
-
 /**
  * Everything that has left a sequencer, whether or not it reached a caller or was minted from. Two
  * grants that share an id are caught here at once, where callers might take days to collide.
@@ -20,14 +17,15 @@ export class Grants {
   #runs = new Map();
   #leases = new Map();
 
-  /** A sequencer's answer, as it leaves the object, against what is on disk at that moment. */
-  released(name, { grant, code }, stored, wrote) {
-    if (code)
-      return demand(
-        !wrote || COUNTED_REFUSALS.has(code),
-        "durable first",
-        () => `a call refused with ${code} wrote`,
-      );
+  /**
+   * A sequencer's answer, as it leaves the object, against what is `stored` on disk at that moment.
+   * `before` and `after` are its record on either side of the call.
+   */
+  released(name, { grant, code }, { stored, before, after }) {
+    if (code) {
+      const isUnchanged = before === after || ledgerOf(before) === ledgerOf(after);
+      return demand(isUnchanged, "durable first", () => `a call refused with ${code} changed the ledger`);
+    }
     for (const part of Array.isArray(grant) ? grant : [grant]) {
       demand(
         stored && isCovered(part, stored),
@@ -39,8 +37,8 @@ export class Grants {
     }
   }
 
-  isLeased(name, { time, sequence }) {
-    return !!this.#leases.get(name)?.some((area) => area.has(time, sequence));
+  isLeased({ datacenter, worker, time, sequence }) {
+    return !!this.#leases.get(`${datacenter}/${worker}`)?.some((area) => area.has(time, sequence));
   }
 
   #add(kind, name, area) {
@@ -54,6 +52,11 @@ export class Grants {
     if (!kind.has(name)) kind.set(name, []);
     kind.get(name).push(area);
   }
+}
+
+/** What a refused call may not change. It may store its counts. */
+function ledgerOf({ lastTimestamp, reservedUntil, window, nextSequence, openDays = [] } = {}) {
+  return JSON.stringify([lastTimestamp, reservedUntil, window, nextSequence, openDays]);
 }
 
 /** Whether an instance that started from `stored` would know that this was granted. */

@@ -22,29 +22,39 @@ export class Holder {
   /** The leases that it was given, in order, each as `{ pair, area }`. */
   leases = [];
   /** The longest that it has waited for a lease, which is how far off its time may be. */
-  #slowestMs = 0;
+  slowestMs = 0;
   /** The highest id that has been returned, and the lease that it came from. */
   #last = { id: -1n, lease: -1 };
   #mintedInStep = -1;
   #leasedAt = 0;
 
-  /** A holder of release 1 is held only to uniqueness and order. */
-  constructor(run, machine, { isOld = false, usesWaitUntil = true, ...options } = {}) {
+  /** A holder of release 1 is held only to uniqueness and order. With a `device`, it is a tab that uses its store. */
+  constructor(run, machine, setup = {}) {
+    const { isOld = false, usesWaitUntil = true, device, ...options } = setup;
     const { world, product, deployment } = run;
-    Object.assign(this, { run, world, machine, options, isOld, usesWaitUntil, task: taskOn(machine) });
+    Object.assign(this, { run, world, machine, setup, options, isOld, usesWaitUntil, device });
     const { lease, dayLeases } = deployment.binding;
     const binding = {
       ...deployment.binding,
       lease: this.#watched(lease, (one) => [one]),
       dayLeases: this.#watched(dayLeases, ({ leases }) => leases),
     };
+    const store = device && { store: device.storeFor((one) => this.#noteLease(one)) };
     const release = isOld ? product.release1 : product;
+    this.task = taskOn(machine);
     world.task = this.task;
     this.client = (machine.isDevice ? release.onDevice : release.inWorkers).createClient({
       binding,
       ...options,
+      ...store,
     });
     world.note(`${machine.name} has ${isOld ? "an old" : "a new"} client with ${JSON.stringify(options)}`);
+  }
+
+  /** Ends this holder, whatever it was doing, and gives the one that starts in its place. */
+  reloaded() {
+    this.task.isAlive = false;
+    return new Holder(this.run, this.machine, this.setup);
   }
 
   #watched(method, leasesOf) {
@@ -54,12 +64,16 @@ export class Holder {
       const reply = await method(fields);
       if (world.trace)
         world.note(`${this.machine.name} asked ${JSON.stringify(fields)}, and gets ${JSON.stringify(reply)}`);
-      this.#leasedAt = world.now;
-      this.#slowestMs = Math.max(this.#slowestMs, world.now - askedAt);
-      for (const lease of leasesOf(reply))
-        this.leases.push({ pair: this.run.checker.pairOf(lease), area: new Area(lease) });
+      const timed = this.device ?? this;
+      timed.slowestMs = Math.max(timed.slowestMs, world.now - askedAt);
+      if (!this.device) for (const lease of leasesOf(reply)) this.#noteLease(lease);
       return reply;
     };
+  }
+
+  #noteLease(lease) {
+    this.#leasedAt = this.world.now;
+    this.leases.push({ pair: this.run.checker.pairOf(lease), area: new Area(lease) });
   }
 
   /** Runs on its device, or in a new request of its Worker. A request that vanishes never resolves. */
@@ -188,16 +202,29 @@ export class Holder {
       world.note(
         `${request.who} gets ${ends.map((id) => JSON.stringify(checker.fieldsOf(id))).join(" to ")}`,
       );
+    if (this.device) this.#checkGranted(request, ends);
     this.#checkOrder(first, request.floor, request.who);
     const last = { id: ends[1], lease };
     if (last.id > this.#last.id || this.#mayStartAfresh(last, this.#last)) this.#last = last;
 
     if (isTrueDated && !this.isOld && request.now !== undefined) {
-      const errorMs = this.#slowestMs + 2 * MAX_LAG_MS;
+      const errorMs = (this.device ?? this).slowestMs + 2 * MAX_LAG_MS;
       const earliest = request.now - this.leases[first.lease].area.stride - errorMs;
       checker.dated(request, ends, earliest, world.now + MAX_AHEAD_MS + MAX_START_LEAD_MS + errorMs);
     }
     return last;
+  }
+
+  /** What a store hands out must be part of what the service granted. */
+  #checkGranted({ who }, ids) {
+    const { checker, grants } = this.run;
+    for (const id of ids) {
+      demand(
+        grants.isLeased(checker.fieldsOf(id)),
+        "unique",
+        () => `${who} minted ${id}, which was never leased`,
+      );
+    }
   }
 
   #leaseOf({ who }, id, likeliest) {

@@ -6,7 +6,7 @@ class Instance {
   /** Writes that are not yet confirmed, oldest first, each with the replies that wait for it. */
   #unconfirmed = [];
   #open = new Set();
-  writes = 0;
+  #cache;
   isReplaced = false;
 
   constructor(host) {
@@ -15,7 +15,6 @@ class Instance {
     const write = (key, value) => {
       if (world.strikes("write throws", host.name)) throw new Error("the write failed");
       cache.set(key, value);
-      this.writes++;
       if (this.#unconfirmed.push({ key, value, replies: [] }) === 1) this.#flushLater();
     };
     const read = (key) => {
@@ -28,6 +27,7 @@ class Instance {
       list: ({ prefix }) => [...cache].filter(([key]) => key.startsWith(prefix)),
     };
     this.host = host;
+    this.#cache = cache;
     this.task = taskOn(machine);
     world.task = this.task;
     this.object = new release[className]({ id: { name: host.name }, storage: { kv }, waitUntil() {} }, env);
@@ -38,19 +38,20 @@ class Instance {
     if (!this.object[method]) return answer({ error: noSuchMethod(method) });
     world.task = this.task;
     this.#open.add(answer);
-    const writesBefore = this.writes;
+    const before = this.#cache.get("state");
     const settle = (outcome) => this.#open.delete(answer) && answer(outcome);
     // Only a call that does not wait can be blamed for the writes made while it runs.
-    let wrote = false;
+    let after;
     const run = async () => {
       const result = this.object[method](...args);
-      wrote = this.writes > writesBefore;
+      after = this.#cache.get("state");
       return result;
     };
     const gate = (value) => {
       const release = () => {
         if (!this.#open.has(answer)) return;
-        if (method.startsWith("grant")) grants.released(name, value, disk.get("state"), wrote);
+        if (method.startsWith("grant"))
+          grants.released(name, value, { stored: disk.get("state"), before, after });
         if (world.trace) {
           world.note(
             `${this.host.name}${this.isReplaced ? " (replaced)" : ""} answers ${JSON.stringify(value)}`,

@@ -5,7 +5,8 @@ const ENTRY = `
   export { Registry } from "./src/objects/registry.ts";
   export { Sequencer } from "./src/objects/sequencer.ts";
   export { RpcEntrypoint } from "./src/service/rpc.ts";
-  export { createClient } from "./src/client/client.ts";`;
+  export { createClient } from "./src/client/client.ts";
+  export { createStore } from "./src/device/store.ts";`;
 
 const RELEASE_1_ENTRY = `
   export { Registry, Sequencer, default as RpcEntrypoint } from "./test/compat/release-1/worker.js";
@@ -63,7 +64,7 @@ function compile(source, patch) {
   };
   return bundle(
     { source },
-    { format: "iife", globalName: "product", external: [], define, plugins: [plugin] },
+    { format: "iife", globalName: "product", external: [], define, plugins: [plugin], logLevel: "silent" },
   );
 }
 

@@ -1,6 +1,7 @@
 // Runs with healthy clocks and one holder, for the promises that take many ids or many hours to test.
 import { Shards } from "../support/checker.js";
 import { anyMachine } from "./actions.js";
+import { Device } from "./device.js";
 import { sleep } from "./faults.js";
 import { Holder } from "./holder.js";
 import { mustServe } from "./progress.js";
@@ -10,12 +11,16 @@ import { DAY_MS, HOUR_MS } from "./world.js";
 /** Long enough for any renewal that a call began to end. */
 const SETTLE_MS = 15_000;
 
-/** From its last use on, a holder mints true-dated ids for `days` without the service, awake or not. */
+/**
+ * From its last use on, a holder mints true-dated ids for `days` without the service, awake or not.
+ * With a store, so does every tab that opens in that time.
+ */
 export async function outage(run) {
   const { world } = run;
   const days = world.pick([undefined, undefined, 7, 1 + world.below(7)]);
   const machine = anyMachine(world, 0);
-  const holder = new Holder(run, machine, { days, width: world.pick([undefined, undefined, 4]) });
+  const device = machine.isDevice && world.random() < 0.4 ? new Device(run, machine) : undefined;
+  let holder = new Holder(run, machine, { days, device, width: world.pick([undefined, undefined, 4]) });
   const mustMint = (when) => mustServe(world, `mintSync ${when}`, 0, () => holder.mintSync(world.spread(20)));
   const pass = async (ms) => {
     if (machine.isDevice && ms > 0 && world.random() < 0.4) world.count("sleep", sleep(world, machine, ms));
@@ -40,6 +45,11 @@ export async function outage(run) {
       toMidnightMs - world.below(3),
     ]);
     await pass(Math.max(0, Math.min(gapMs, end - world.now)));
+    if (device && world.random() < 0.5) {
+      world.count("tab opened offline", machine.name);
+      holder = holder.reloaded();
+      await mustServe(world, "a tab that opens offline", 0, () => holder.ready(1));
+    }
     await mustMint("in an outage");
   }
 

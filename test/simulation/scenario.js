@@ -13,9 +13,10 @@ const LAYOUTS = ["41,1,0,3", "41,1,1,3", ...DAY_LAYOUTS, DEFAULT_BITS];
 
 /** What a seed may be about, and in how many runs of 100. The costly ones are rare. */
 const STORIES = {
-  storm: { share: 56, play: stormAndCalm, layouts: LAYOUTS },
-  upgrade: { share: 20, play: stormAndCalm, layouts: LAYOUTS },
+  storm: { share: 48, play: stormAndCalm, layouts: LAYOUTS },
+  upgrade: { share: 18, play: stormAndCalm, layouts: LAYOUTS },
   takeover: { share: 12, play: stormAndCalm, layouts: DAY_LAYOUTS },
+  tabs: { share: 10, play: stormAndCalm, layouts: DAY_LAYOUTS },
   outage: { share: 10, play: outage, layouts: ["41,2,2,8", DEFAULT_BITS], isHealthy: true },
   steady: { share: 2, play: steady, layouts: [DEFAULT_BITS], isHealthy: true },
 };

@@ -1,4 +1,4 @@
-import { anyHolder, chooseActions } from "./actions.js";
+import { chooseActions, chooseHolders } from "./actions.js";
 import { chooseBlows, chooseOdds } from "./faults.js";
 import { mustServe } from "./progress.js";
 import { DAY_MS, Machine, taskOn, YEAR_MS } from "./world.js";
@@ -15,13 +15,15 @@ export async function stormAndCalm(run) {
     { datacenter: 0, worker: 0 },
     { datacenter: world.below(2), worker: 0 },
   ];
-  run.holders = Array.from({ length: 1 + world.below(3) }, (_, index) => anyHolder(run, index));
+  run.holders = chooseHolders(run);
   await storm(run);
   await calm(run);
 }
 
 async function storm(run) {
   const { world, story, deployment } = run;
+  // A device has something in its store only once it has been online.
+  if (story === "tabs") await mustServe(world, "a first tab", 0, () => run.holders[0].ready(1));
   world.odds = chooseOdds(world);
   const blows = chooseBlows(run);
   const actions = chooseActions(run);
@@ -88,8 +90,7 @@ async function calm(run) {
   await mustServe(world, "an edge id from a lease", LEASE_RECOVERY_MS, async () => {
     let isLeased = false;
     await callers.edge(1, ([id]) => {
-      const fields = checker.fieldsOf(id);
-      isLeased = grants.isLeased(`${fields.datacenter}/${fields.worker}`, fields);
+      isLeased = grants.isLeased(checker.fieldsOf(id));
     });
     return isLeased;
   });

@@ -5,7 +5,6 @@ import { isMainThread, parentPort, Worker, workerData } from "node:worker_thread
 export async function inThread(url, name, argument) {
   const thread = new Worker(new URL(import.meta.url), { workerData: { url: String(url), name, argument } });
   const [result] = await once(thread, "message");
-  await thread.terminate();
   return result;
 }
 
