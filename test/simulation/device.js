@@ -17,7 +17,9 @@ export class Device {
   storeFor(noteLease) {
     const store = this.product.onDevice.createStore((key, change) => this.#update(key, change));
     const watched = (source) => async (request, call) => {
+      const askedAt = this.world.now;
       const grant = await source(request, call);
+      this.slowestMs = Math.max(this.slowestMs, this.world.now - askedAt);
       if (this.world.trace) this.world.note(`a tab is handed ${JSON.stringify(grant)}`);
       for (const lease of grant.leases) {
         this.#checkAlone(lease);

@@ -95,6 +95,7 @@ export const PLANTED = [
   ["keep the buffer past a batch", "storm", "client/client.ts", "buffer.refill();", ""],
   ["serve waiting callers out of turn", "storm", "mint/queue.ts", "for (const order of this.#orders)", "for (const order of [...this.#orders].reverse())"],
   ["fail a late mint that mintSync would serve", "storm", "mint/queue.ts", 'isLate ? "prompt" : "paced"', '"paced"'],
+  ["renew for ever with no caller", "storm", "mint/keeper.ts", "followUps - 1", "followUps"],
   ["wait for ever on a cancelled renewal", "storm", "mint/keeper.ts", "IN_WORKERS ? PATIENCE_IN_WORKERS_MS : Infinity", "Infinity"],
 
   // A device's store
