@@ -1,6 +1,6 @@
 import { invalid, mustBe } from "../id/error.ts";
 import type { Shape } from "../id/layout.ts";
-import { REGIONS } from "./regions.ts";
+import { distanceBetween, REGIONS, type Region } from "./regions.ts";
 
 /** With five or more datacenter bits, these are kept for named nodes. */
 const NODE_DATACENTERS = [11, 12, 13, 14, 15];
@@ -25,9 +25,7 @@ export class Datacenters {
     const regional = owned.filter((datacenter) => !this.isForNodes(datacenter));
     const pool = regional.length > 0 ? regional : owned;
     this.ofRegion = REGIONS.map(
-      (_, region) =>
-        pool.find((datacenter) => this.hintOf(datacenter) === REGIONS[region]) ??
-        (pool[region % pool.length] as number),
+      (region, index) => this.#nearest(pool, region) ?? (pool[index % pool.length] as number),
     );
     this.ofNodes =
       regional.length > 0 ? NODE_DATACENTERS.filter((one) => this.owns(one) && this.isForNodes(one)) : [];
@@ -35,6 +33,10 @@ export class Datacenters {
 
   owns(datacenter: number): boolean {
     return this.#owned.has(datacenter);
+  }
+
+  serving(region: Region): number {
+    return this.ofRegion[REGIONS.indexOf(region)] as number;
   }
 
   /** The datacenter with the top bit flipped. */
@@ -48,7 +50,7 @@ export class Datacenters {
   }
 
   /** Where the datacenter's objects are created. With no hint, that is near their first caller. */
-  hintOf(datacenter: number): DurableObjectLocationHint | undefined {
+  hintOf(datacenter: number): Region | undefined {
     return REGIONS[this.#primaryOf(datacenter)];
   }
 
@@ -59,6 +61,15 @@ export class Datacenters {
     throw invalid(
       `standby needs SNOWFLAKE_DATACENTERS to hold ${this.standbyOf(alone)}, the standby of ${alone}`,
     );
+  }
+
+  /** The region's own datacenter, or else the one whose objects are closest. Undefined if none has a place. */
+  #nearest(pool: number[], region: Region): number | undefined {
+    const others = REGIONS.toSorted((a, b) => distanceBetween(region, a) - distanceBetween(region, b));
+    for (const hint of [region, ...others]) {
+      const datacenter = pool.find((one) => this.hintOf(one) === hint);
+      if (datacenter !== undefined) return datacenter;
+    }
   }
 
   /** Under five bits there are too few datacenters to give each region two. */

@@ -13,7 +13,36 @@ export const REGIONS = [
   "me",
 ] as const satisfies DurableObjectLocationHint[];
 
-type Region = (typeof REGIONS)[number];
+export type Region = (typeof REGIONS)[number];
+
+/** Roughly where each region's callers are, as latitude and longitude. */
+const CENTRES: Record<Region, readonly [number, number]> = {
+  wnam: [37, -122],
+  enam: [39, -77],
+  sam: [-24, -47],
+  weur: [50, 4],
+  eeur: [50, 21],
+  apac: [19, 77],
+  "apac-ne": [36, 140],
+  "apac-se": [1, 104],
+  oc: [-34, 151],
+  afr: [6, 3],
+  me: [25, 50],
+};
+
+/** Cloudflare creates no objects in these regions, but in a neighbour. The hint is kept for the day that it does. */
+const HOSTED_IN: Partial<Record<Region, Region>> = { sam: "enam", afr: "weur", me: "eeur" };
+
+/** The angle on the globe from the callers of one region to the objects of another. */
+export function distanceBetween(callers: Region, objects: Region): number {
+  const { sin, cos, acos, min, PI } = Math;
+  const radiansOf = (region: Region) =>
+    CENTRES[region].map((degrees) => (degrees * PI) / 180) as [number, number];
+  const [fromLatitude, fromLongitude] = radiansOf(callers);
+  const [toLatitude, toLongitude] = radiansOf(HOSTED_IN[objects] ?? objects);
+  const across = cos(fromLatitude) * cos(toLatitude) * cos(toLongitude - fromLongitude);
+  return acos(min(1, sin(fromLatitude) * sin(toLatitude) + across));
+}
 
 /** What `request.cf` may say of a caller. Any of it can be missing. */
 export interface Whereabouts {

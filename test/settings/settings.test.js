@@ -108,9 +108,9 @@ test("standby needs its datacenters", () => {
 test.each([
   [{}, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10], [11, 12, 13, 14, 15]],
   [{ DATACENTERS: "16-31" }, [16, 17, 18, 19, 20, 21, 22, 23, 24, 25, 26], []],
-  [{ DATACENTERS: "3,4,12" }, [3, 4, 3, 3, 4, 4, 3, 4, 3, 4, 3], [12]],
+  [{ DATACENTERS: "3,4,12" }, [3, 3, 3, 3, 4, 4, 4, 4, 4, 3, 4], [12]],
   [{ DATACENTERS: "11-12" }, [11, 12, 11, 12, 11, 12, 11, 12, 11, 12, 11], []],
-  [{ BITS: "41,2,2,8" }, [0, 1, 2, 3, 0, 1, 2, 3, 0, 1, 2], []],
+  [{ BITS: "41,2,2,8" }, [0, 1, 2, 3, 3, 3, 0, 3, 0, 3, 3], []],
   [{ BITS: "41,4,6,12" }, [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10], []],
 ])("%o places regions and nodes", (vars, ofRegion, ofNodes) => {
   expect(read(vars).datacenters).toMatchObject({ ofRegion, ofNodes });
