@@ -1,7 +1,7 @@
 import type { Deadline } from "./deadline.ts";
 import { IN_WORKERS, type WaitUntil } from "./runtime.ts";
 
-/** Asks for `count` ids. One that must wait before it asks again keeps its turn with `holdTurn`. */
+/** Asks for `count` ids. The next call waits for this one: `TURN_MS` at most, or what `holdTurn` was last given. */
 export type Send<T> = (count: number, deadline: Deadline, holdTurn: (ms: number) => void) => Promise<T>;
 
 /** May pause before a call, for others to join it. */
@@ -17,7 +17,7 @@ interface Batch<T> {
   outcome?: { value: T } | { error: unknown };
 }
 
-/** A call holds up the next for this long, so neither a far object nor a cancelled request jams the line. */
+/** A turn lapses after this long, so neither a far object nor a cancelled request jams the line. */
 const TURN_MS = 25;
 
 /**
@@ -26,23 +26,27 @@ const TURN_MS = 25;
  */
 export function createMerger<T>(limit: number, send: Send<T>, gather: Gather) {
   let last: Batch<T> | undefined;
+  /** No call has been quicker, so in Workers a caller that joins one need not look for its outcome sooner. */
+  let quickestMs = TURN_MS;
 
   async function lead(batch: Batch<T>, before: Batch<T> | undefined, deadline: Deadline): Promise<void> {
     const holdTurn = (ms: number): void => {
       batch.heldAt = Date.now();
-      batch.heldMs = ms + TURN_MS;
+      batch.heldMs = ms;
     };
-    holdTurn(0);
+    holdTurn(TURN_MS);
     const pause = isPending(before)
       ? deadline.until(() => {
-          holdTurn(0);
+          holdTurn(TURN_MS);
           return !isPending(before);
         }, before)
       : gather(batch);
     if (pause) await pause;
     batch.sent = true;
+    const sentAt = Date.now();
     try {
       batch.outcome = { value: await send(batch.count, deadline, holdTurn) };
+      quickestMs = Math.min(quickestMs, Date.now() - sentAt);
     } catch (error) {
       batch.outcome = { error };
     }
@@ -66,7 +70,12 @@ export function createMerger<T>(limit: number, send: Send<T>, gather: Gather) {
       if (!batch.sent) waitUntil?.(batch.work);
     }
 
-    await (joins && IN_WORKERS ? deadline.until(() => batch.outcome, batch) : batch.work);
+    if (joins && IN_WORKERS) {
+      if (quickestMs > 1) await deadline.sleep(quickestMs);
+      await deadline.until(() => batch.outcome, batch);
+    } else {
+      await batch.work;
+    }
     const { outcome } = batch;
     if (outcome && "error" in outcome) throw outcome.error;
     return outcome && [outcome.value, offset];

@@ -1,5 +1,5 @@
 import { Deadline } from "../calls/deadline.ts";
-import { ATTEMPTS, backoffMs } from "../calls/retry.ts";
+import { retry } from "../calls/retry.ts";
 import type { Refusal } from "../core/terms.ts";
 import { SnowflakeError } from "../id/error.ts";
 import type { EventLog } from "./events.ts";
@@ -7,44 +7,44 @@ import type { EventLog } from "./events.ts";
 /** The longest that a request waits for one object. */
 export const OBJECT_DEADLINE_MS = 5000;
 
+/** Options of every stub. The runtime's own retries would multiply ours, and take up to 10 s. */
+export const STUB_OPTIONS: DurableObjectNamespaceGetDurableObjectOptions & { retry: object } = {
+  retry: { maxRetries: 0 },
+};
+
 /** What the runtime marks on the errors of a failed call. */
-interface CallError {
+interface CallError extends Error {
   readonly retryable?: boolean;
   readonly overloaded?: boolean;
   readonly durableObjectReset?: boolean;
 }
 
+function isWorthRetrying({ retryable, overloaded, durableObjectReset }: CallError): boolean {
+  return !overloaded && Boolean(retryable || durableObjectReset);
+}
+
 /**
- * Calls an object, again if that may help, until the deadline. `call` must make a new stub each time:
- * one that has thrown stays broken. A repeated grant only wastes the ids of the lost one.
+ * Calls an object, again if that may help. It sets no timer, so the caller must bound its own wait.
+ * `call` must make a new stub each time: one that has thrown stays broken. A repeated grant only
+ * wastes the ids of the lost one.
  */
+export function tryObject<T>(
+  subject: string,
+  call: () => PromiseLike<T | Refusal>,
+  deadline: Deadline,
+  log: EventLog,
+): Promise<T | Refusal> {
+  return retry(call, deadline, isWorthRetrying).catch((error) => failureOf(subject, log, error));
+}
+
+/** `tryObject`, until the deadline. */
 export async function callObject<T>(
   subject: string,
   call: () => PromiseLike<T | Refusal>,
   deadline: Deadline,
   log: EventLog,
 ): Promise<T | Refusal> {
-  for (let failures = 1; ; failures++) {
-    try {
-      return await deadline.race(call(), () => new Error("no answer in time"));
-    } catch (error) {
-      const { retryable, overloaded, durableObjectReset } = error as CallError;
-      const waitMs = backoffMs(failures - 1);
-      if (
-        overloaded ||
-        !(retryable || durableObjectReset) ||
-        failures === ATTEMPTS ||
-        waitMs >= deadline.leftMs
-      ) {
-        log.writeOnce("object_failed", subject, { object: subject, error: String(error) });
-        return {
-          code: "pair_unavailable",
-          detail: overloaded ? "it is overloaded" : "it failed or did not answer in time",
-        };
-      }
-      await deadline.sleep(waitMs);
-    }
-  }
+  return (await within(deadline.leftMs, tryObject(subject, call, deadline, log))) ?? failureOf(subject, log);
 }
 
 export type Accepted<P> = Exclude<Awaited<P>, Refusal>;
@@ -58,6 +58,23 @@ export async function askObject<P extends PromiseLike<object>>(
   const answer = await callObject(subject, call, new Deadline(OBJECT_DEADLINE_MS), log);
   if ("code" in answer) throw errorOf(subject, answer);
   return answer as Accepted<P>;
+}
+
+/** What `work` gives, or undefined if it takes over `ms`. */
+export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(undefined), ms);
+    work.then(resolve, reject).then(() => clearTimeout(timer));
+  });
+}
+
+/** Logs a call that threw `error`, or never answered, and gives the refusal that stands for it. */
+export function failureOf(subject: string, log: EventLog, error?: CallError): Refusal {
+  log.writeOnce("object_failed", subject, { object: subject, error: String(error ?? "no answer in time") });
+  return {
+    code: "pair_unavailable",
+    detail: error?.overloaded ? "it is overloaded" : "it failed or did not answer in time",
+  };
 }
 
 export function errorOf(subject: string, { code, detail, retryAfterMs }: Refusal): SnowflakeError {

@@ -1,21 +1,13 @@
 import type { Deadline } from "../calls/deadline.ts";
-import { createGather } from "../calls/gather.ts";
-import { createMerger, type Merger } from "../calls/merger.ts";
-import type { WaitUntil } from "../calls/runtime.ts";
-import type { BurstRequest } from "../core/burst-ledger.ts";
-import type { DayRequest, DaySlice } from "../core/day-ledger.ts";
-import type { DayLease, Lease } from "../core/lease.ts";
-import { callLimitOf } from "../core/limits.ts";
-import type { Granted } from "../core/sequence.ts";
 import type { ClockPolicy, Refusal, Terms } from "../core/terms.ts";
 import type { Pair } from "../id/layout.ts";
-import { type Issued, partOf, type Run } from "../id/run.ts";
 import { sequencerName } from "../objects/format.ts";
-import type { Sequencer, Status } from "../objects/sequencer.ts";
+import type { Sequencer, Served } from "../objects/sequencer.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Env } from "./env.ts";
 import type { EventLog } from "./events.ts";
-import { askObject, callObject, errorOf } from "./object-calls.ts";
+import { errorOf, failureOf, OBJECT_DEADLINE_MS, STUB_OPTIONS, tryObject, within } from "./object-calls.ts";
+import type { Need } from "./shortages.ts";
 
 /** What every client of an isolate shares. */
 export interface Wiring {
@@ -25,96 +17,87 @@ export interface Wiring {
   clientOf(pair: Pair): PairClient;
 }
 
-interface Asking<T> {
-  call(stub: DurableObjectStub<Sequencer>, terms: Terms): PromiseLike<Granted<T> | Refusal>;
+/** What a request wants of a sequencer. */
+export interface Job<T> {
+  call(stub: DurableObjectStub<Sequencer>, terms: Terms): PromiseLike<Served<T> | Refusal>;
   readonly deadline: Deadline;
+  /** Told of each wait for a pair that has given out its next second of ids. */
   readonly onWait?: (ms: number) => void;
+  /** For a lease, the room that it takes. */
+  readonly need?: Need;
 }
 
-interface Served<T> {
+export interface Answer<T> extends Served<T> {
   /** The pair that was asked, or its standby. */
   readonly pair: Pair;
-  readonly grant: T;
 }
 
-/** An isolate's way to one sequencer: merging, waiting out a lead, and the standby. It keeps no stub. */
-export class PairClient {
+/** Where a job can be sent: to one pair, or along a route to any of several. */
+export interface Destination {
+  readonly label: string;
+  /** The longest that a request should wait for it. */
+  readonly deadlineMs: number;
+  /** Ends by the job's deadline. A refusal is thrown. */
+  serve<T>(job: Job<T>): Promise<Answer<T>>;
+}
+
+/** An isolate's way to one sequencer: waiting out a lead, and the standby. It keeps no stub. */
+export class PairClient implements Destination {
+  readonly label: string;
+  readonly deadlineMs = OBJECT_DEADLINE_MS;
   readonly #pair: Pair;
   readonly #wiring: Wiring;
-  readonly #label: string;
   readonly #id: DurableObjectId;
-  readonly #merge: Merger<Served<Run>>;
   /** A hint counts only when the object is created, so it is dropped once the object has answered. */
-  #placing: DurableObjectNamespaceGetDurableObjectOptions | undefined;
+  #stubOptions: DurableObjectNamespaceGetDurableObjectOptions;
 
   constructor(pair: Pair, wiring: Wiring) {
     const { namespace, settings } = wiring;
+    this.label = `pair ${sequencerName(pair)}`;
     this.#pair = pair;
     this.#wiring = wiring;
-    this.#label = `pair ${sequencerName(pair)}`;
     this.#id = namespace.idFromName(sequencerName(pair));
-    this.#placing = { locationHint: settings.datacenters.hintOf(pair.datacenter) };
-    this.#merge = createMerger(
-      callLimitOf(settings.shape),
-      (count, deadline, onWait) =>
-        this.#ask({ call: (stub, terms) => stub.grantIds(terms, count), deadline, onWait }),
-      createGather(),
-    );
+    this.#stubOptions = { ...STUB_OPTIONS, locationHint: settings.datacenters.hintOf(pair.datacenter) };
   }
 
-  async ids(count: number, deadline: Deadline, waitUntil: WaitUntil): Promise<Issued> {
-    const share = await this.#merge(count, deadline, waitUntil);
-    if (!share) throw errorOf(this.#label, { code: "busy", detail: "it did not answer in time" });
-    const [{ pair, grant }, offset] = share;
-    return { shape: this.#wiring.settings.shape, pair, run: partOf(grant, offset, count) };
+  async serve<T>(job: Job<T>): Promise<Answer<T>> {
+    const answer =
+      (await within(job.deadline.leftMs, this.ask(job))) ?? failureOf(this.label, this.#wiring.log);
+    if ("code" in answer) throw errorOf(this.label, answer);
+    return answer;
   }
 
-  async lease({ width, isAnonymous }: BurstRequest, deadline: Deadline): Promise<Lease> {
-    const { pair, grant } = await this.#ask({
-      call: (stub, terms) => stub.grantLease(terms, width, isAnonymous),
-      deadline,
-    });
-    const { epoch, bits } = this.#wiring.settings.shape;
-    return { ...pair, ...grant, epoch, bits };
-  }
-
-  async dayLeases(request: DayRequest, deadline: Deadline): Promise<DayLease[]> {
-    const { pair, grant } = await this.#ask<DaySlice[]>({
-      call: (stub, terms) => stub.grantDays(terms, request),
-      deadline,
-    });
-    const { epoch, bits } = this.#wiring.settings.shape;
-    return grant.map((slice) => ({ ...pair, ...slice, epoch, bits }));
-  }
-
-  status(): Promise<Status> {
-    return askObject(this.#label, () => this.#stub().status(), this.#wiring.log);
-  }
-
-  async #ask<T>(asking: Asking<T>, policy: ClockPolicy = this.#wiring.settings.policy): Promise<Served<T>> {
+  /** Never rejects, and never ends if the object hangs. A busy pair is waited for, up to `longestWaitMs` at a time. */
+  async ask<T>(
+    job: Job<T>,
+    longestWaitMs = Infinity,
+    policy: ClockPolicy = this.#wiring.settings.policy,
+  ): Promise<Answer<T> | Refusal> {
     const { settings, log } = this.#wiring;
-    const { deadline } = asking;
+    const { deadline } = job;
     const { epoch, bits } = settings.shape;
     const { notBefore, dayLeasesFrom } = settings;
-    const call = (): PromiseLike<Granted<T> | Refusal> =>
-      asking.call(this.#stub(), { epoch, bits, policy, notBefore, dayLeasesFrom, sentAt: Date.now() });
+    const call = (): PromiseLike<Served<T> | Refusal> =>
+      job.call(this.#stub(), { epoch, bits, policy, notBefore, dayLeasesFrom, sentAt: Date.now() });
 
     for (;;) {
-      const answer = await callObject(this.#label, call, deadline, log);
+      const answer = await tryObject(this.label, call, deadline, log);
       if ("grant" in answer) {
-        this.#placing = undefined;
-        if (answer.behindMs > 0) this.#logRollback(answer.behindMs);
-        return { pair: this.#pair, grant: answer.grant };
+        // An object that still runs the release before this one reports no load.
+        const { grant, behindMs, load = 0 } = answer;
+        this.#stubOptions = STUB_OPTIONS;
+        if (behindMs > 0) this.#logRollback(behindMs);
+        return { pair: this.#pair, grant, behindMs, load };
       }
 
       const { code, detail, retryAfterMs = 0 } = answer;
       if (code === "layout_changed") log.writeOnce(code, "", { detail });
       if (code === "clock_moved_backwards") this.#logRollback(retryAfterMs);
       if (code === "clock_moved_backwards" && policy === "standby") {
-        return this.#standby().#ask(asking, "hold");
+        return this.#standby().ask(job, longestWaitMs, "hold");
       }
-      if (code !== "busy" || retryAfterMs >= deadline.leftMs) throw errorOf(this.#label, answer);
-      asking.onWait?.(retryAfterMs);
+      if (code !== "busy" || retryAfterMs >= Math.min(longestWaitMs, deadline.leftMs)) return answer;
+      job.onWait?.(retryAfterMs);
       await deadline.sleep(retryAfterMs);
     }
   }
@@ -122,15 +105,15 @@ export class PairClient {
   #standby(): PairClient {
     const { settings, log } = this.#wiring;
     const datacenter = settings.datacenters.standbyOf(this.#pair.datacenter);
-    log.writeOnce("standby_used", this.#label, { ...this.#pair, standbyDatacenter: datacenter });
+    log.writeOnce("standby_used", this.label, { ...this.#pair, standbyDatacenter: datacenter });
     return this.#wiring.clientOf({ datacenter, worker: this.#pair.worker });
   }
 
   #logRollback(behindMs: number): void {
-    this.#wiring.log.writeOnce("clock_moved_backwards", this.#label, { ...this.#pair, behindMs });
+    this.#wiring.log.writeOnce("clock_moved_backwards", this.label, { ...this.#pair, behindMs });
   }
 
   #stub(): DurableObjectStub<Sequencer> {
-    return this.#wiring.namespace.get(this.#id, this.#placing);
+    return this.#wiring.namespace.get(this.#id, this.#stubOptions);
   }
 }

@@ -5,16 +5,22 @@ import { mustBe, SnowflakeError } from "../id/error.ts";
 import type { Layout, Pair } from "../id/layout.ts";
 import { idAt, idsOf } from "../id/run-text.ts";
 import type { Env } from "./env.ts";
+import { fixedRegionOf, type Near, whereaboutsOf } from "./near.ts";
 import type { Node } from "./nodes.ts";
 import { type Entry, readFields } from "./read-fields.ts";
 import { type Caller, type Service, serviceOf } from "./service.ts";
 
-export interface IdFields extends Partial<Pair> {
+interface Placed extends Partial<Pair> {
+  /** The request at hand, or better its `cf`, so that the call goes to that region. */
+  readonly near?: Near | undefined;
+}
+
+export interface IdFields extends Placed {
   readonly source?: "sequencer" | "edge";
   readonly encoding?: Encoding;
 }
 
-export interface LeaseFields extends Partial<Pair> {
+export interface LeaseFields extends Placed {
   readonly width?: number;
 }
 
@@ -24,32 +30,39 @@ export interface DayLeaseFields extends LeaseFields {
   readonly stride?: number;
 }
 
-/** The methods of a service binding. Its callers are your own Workers, so they need no key and have no limits. */
+/**
+ * The methods of a service binding. Its callers are your own Workers, so they need no key and have no limits.
+ * `near` may also follow the fields, where a service of release 1 ignores it rather than refuses it.
+ */
 export class RpcEntrypoint extends WorkerEntrypoint<Env> {
-  nextId(fields?: IdFields): Promise<string> {
-    return this.#run(async (service, caller) => {
-      const read = readFields(service.fields.rpcId, entriesOf(fields));
+  nextId(fields?: IdFields, near?: Near): Promise<string> {
+    return this.#run(async (service) => {
+      const { entries, caller } = this.#read(fields, near);
+      const read = readFields(service.fields.rpcId, entries);
       return idAt(await service.ids(1, read, caller), 0, NOTATIONS[read.encoding]);
     });
   }
 
-  nextIds(count: number, fields?: IdFields): Promise<string[]> {
-    return this.#run(async (service, caller) => {
-      const read = readFields(service.fields.rpcIds, [["count", count], ...entriesOf(fields)]);
+  nextIds(count: number, fields?: IdFields, near?: Near): Promise<string[]> {
+    return this.#run(async (service) => {
+      const { entries, caller } = this.#read(fields, near);
+      const read = readFields(service.fields.rpcIds, [["count", count], ...entries]);
       return idsOf(await service.ids(read.count, read, caller), NOTATIONS[read.encoding]);
     });
   }
 
-  lease(fields?: LeaseFields): Promise<Lease> {
-    return this.#run((service, caller) =>
-      service.lease(readFields(service.fields.lease, entriesOf(fields)), caller),
-    );
+  lease(fields?: LeaseFields, near?: Near): Promise<Lease> {
+    return this.#run((service) => {
+      const { entries, caller } = this.#read(fields, near);
+      return service.lease(readFields(service.fields.lease, entries), caller);
+    });
   }
 
-  dayLeases(fields?: DayLeaseFields): Promise<DayLeases> {
-    return this.#run((service, caller) =>
-      service.dayLeases(readFields(service.fields.dayLeases, entriesOf(fields)), caller),
-    );
+  dayLeases(fields?: DayLeaseFields, near?: Near): Promise<DayLeases> {
+    return this.#run((service) => {
+      const { entries, caller } = this.#read(fields, near);
+      return service.dayLeases(readFields(service.fields.dayLeases, entries), caller);
+    });
   }
 
   claimNode(name: string): Promise<Node> {
@@ -62,9 +75,21 @@ export class RpcEntrypoint extends WorkerEntrypoint<Env> {
     return this.#run(async (service) => service.layout());
   }
 
-  async #run<T>(work: (service: Service, caller: Caller) => Promise<T>): Promise<T> {
+  /** Parts a call's arguments into the fields that HTTP has too, and who is asking. */
+  #read(fields: Placed = {}, nearAfter: Near | undefined): { entries: Entry[]; caller: Caller } {
+    if (typeof fields !== "object" || !fields) throw mustBe("fields", "an object", fields);
+    const { near = nearAfter, ...others } = fields;
+    const caller: Caller = {
+      whereabouts: whereaboutsOf(near),
+      region: fixedRegionOf(this.ctx.props),
+      waitUntil: (work) => this.ctx.waitUntil(work),
+    };
+    return { entries: Object.entries(others), caller };
+  }
+
+  async #run<T>(work: (service: Service) => Promise<T>): Promise<T> {
     try {
-      return await work(serviceOf(this.env), { waitUntil: (pending) => this.ctx.waitUntil(pending) });
+      return await work(serviceOf(this.env));
     } catch (error) {
       // Only an error's message is sure to cross a binding.
       if (!(error instanceof SnowflakeError)) throw new Error(`internal: ${error}`);
@@ -72,9 +97,4 @@ export class RpcEntrypoint extends WorkerEntrypoint<Env> {
       throw Object.assign(new Error(`${code}: ${message}`), { code, retryAfterMs });
     }
   }
-}
-
-function entriesOf(fields: unknown = {}): Entry[] {
-  if (typeof fields !== "object" || !fields) throw mustBe("fields", "an object", fields);
-  return Object.entries(fields);
 }

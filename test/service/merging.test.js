@@ -62,5 +62,6 @@ test("every pair gives its own ids, and 1 and 01 are one pair", async () => {
     inTurn(32, (worker) => rig.ok(`/id?datacenter=${datacenter}&worker=${worker}`)),
   );
   expectDistinct(replies.flat().map(({ id }) => String(BigInt(id) >> 12n)));
-  expect(BigInt((await rig.ok("/id?datacenter=01&worker=001")).id)).toBe(BigInt(replies[1][1].id) + 1n);
+  const { id } = await rig.ok(`/id?${PAIR}`);
+  expect(BigInt((await rig.ok("/id?datacenter=01&worker=001")).id)).toBe(BigInt(id) + 1n);
 }, 120_000);

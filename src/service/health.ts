@@ -1,0 +1,60 @@
+import type { Refusal } from "../core/terms.ts";
+import type { Served } from "../objects/sequencer.ts";
+import type { Placement } from "./placement.ts";
+
+/** `sick` is a pair that failed, or lost to a sibling. `ahead` is one whose ids would be dated far in the future. */
+export type Trouble = "sick" | "ahead";
+
+/** A pair that has used a time this far past its clock is far ahead. */
+export const FAR_AHEAD_MS = 60_000;
+
+/** How long a pair is left alone before it is looked at again. */
+const RECHECK_MS = 10_000;
+
+/** What an answer shows to be wrong with its pair alone. A rollback under `reject` is not that: it must be seen. */
+export function troubleIn(answer: Served<unknown> | Refusal): Trouble | undefined {
+  if ("grant" in answer) return answer.behindMs > FAR_AHEAD_MS ? "ahead" : undefined;
+  return answer.code === "pair_unavailable" || answer.code === "busy" ? "sick" : undefined;
+}
+
+/** What an isolate has seen go wrong with the pairs of a route. */
+export class Health {
+  /** The one that was seen longest ago comes first. */
+  readonly #troubles = new Map<number, { trouble: Trouble; seenAt: number }>();
+
+  troubleOf(worker: number): Trouble | undefined {
+    return this.#troubles.get(worker)?.trouble;
+  }
+
+  /** With no `trouble`, the pair is well. */
+  note(worker: number, trouble: Trouble | undefined): void {
+    this.#troubles.delete(worker);
+    if (trouble) this.#troubles.set(worker, { trouble, seenAt: Date.now() });
+  }
+
+  /** The well workers in the placement's order, and then the others. Each is judged only when its turn comes. */
+  *rank(placement: Placement): Generator<number, undefined> {
+    const passedOver = new Set<number>();
+    for (const worker of placement.workers()) {
+      if (this.#troubles.has(worker)) passedOver.add(worker);
+      else yield worker;
+    }
+    // A refusal is better than a date far in the future, unless it is the whole service's clock that went back.
+    const ahead = [...placement.workers()].filter((worker) => this.troubleOf(worker) === "ahead");
+    if (ahead.length >= placement.size / 2) yield* ahead;
+    yield* [...passedOver].filter((worker) => this.troubleOf(worker) !== "ahead").sort(this.#bySeenAt);
+  }
+
+  /** A worker that is due to be looked at again. It is then not due for a while, whatever becomes of the look. */
+  takeDue(): number | undefined {
+    const [oldest] = this.#troubles;
+    if (!oldest) return;
+    const [worker, { trouble, seenAt }] = oldest;
+    if (Math.abs(Date.now() - seenAt) < RECHECK_MS) return;
+    this.note(worker, trouble);
+    return worker;
+  }
+
+  readonly #bySeenAt = (a: number, b: number): number =>
+    (this.#troubles.get(a)?.seenAt ?? 0) - (this.#troubles.get(b)?.seenAt ?? 0);
+}
