@@ -14,6 +14,9 @@ import { log } from "./context.ts";
 /** The period of the rate limits in `wrangler.toml`. */
 const PERIOD_MS = 10_000;
 
+/** Every Worker of another zone arrives with this address, so it tells nothing of the caller. */
+const OTHER_ZONES = "2a06:98c0:3600::103";
+
 export interface Asked extends Partial<Pair> {
   readonly count?: number;
   /** Given for a lease, and only then. */
@@ -73,6 +76,7 @@ function keyRequired(what: string): SnowflakeError {
 
 /** One IPv6 subscriber has a whole /64. Requests with no address share one allowance. */
 function networkOf(address = ""): string {
+  if (address === OTHER_ZONES) return networkOf();
   if (!address.includes(":")) return `v4 ${address}`;
   try {
     const bits = convertIPv6ToBinary(address);

@@ -1,6 +1,6 @@
-import { NOTATIONS } from "../id/encoding.ts";
-import type { Issued } from "../id/run.ts";
-import { bytesOf } from "../id/run-bytes.ts";
+import { NOTATIONS, type Notation } from "../id/encoding.ts";
+import { type Issued, partOf } from "../id/run.ts";
+import { bytesOf, type Frame } from "../id/run-bytes.ts";
 import { idAt } from "../id/run-text.ts";
 import type { FieldsOf } from "../service/fields.ts";
 
@@ -12,6 +12,9 @@ function uncached(type: string): ResponseInit {
 const JSON_REPLY = uncached("application/json");
 const TEXT_REPLY = uncached("text/plain; charset=utf-8");
 const METRICS_REPLY = uncached("text/plain; version=0.0.4; charset=utf-8");
+
+/** A longer list is written a piece at a time, so that a reader who stalls holds one piece and not the list. */
+const PIECE_IDS = 10_000;
 
 type Style = Pick<FieldsOf<"id">, "encoding" | "format">;
 
@@ -35,10 +38,22 @@ export function idsReply(issued: Issued, { encoding, format }: Style): Response 
     format === "text"
       ? { open: "", between: "\n", close: "\n" }
       : { open: '{"ids":["', between: '","', close: `"],${pairJson(issued)}}` };
-  return new Response(
-    bytesOf(issued, NOTATIONS[encoding], frame),
-    format === "text" ? TEXT_REPLY : JSON_REPLY,
-  );
+  const write = issued.run.count > PIECE_IDS ? streamOf : bytesOf;
+  return new Response(write(issued, NOTATIONS[encoding], frame), format === "text" ? TEXT_REPLY : JSON_REPLY);
+}
+
+function streamOf(issued: Issued, notation: Notation, { open, between, close }: Frame): ReadableStream {
+  const { run } = issued;
+  let sent = 0;
+  const pull = (stream: ReadableStreamDefaultController): void => {
+    const count = Math.min(PIECE_IDS, run.count - sent);
+    const isLast = sent + count === run.count;
+    const frame = { open: sent === 0 ? open : between, between, close: isLast ? close : "" };
+    stream.enqueue(bytesOf({ ...issued, run: partOf(run, sent, count) }, notation, frame));
+    sent += count;
+    if (isLast) stream.close();
+  };
+  return new ReadableStream({ pull }, { highWaterMark: 0 });
 }
 
 function pairJson({ pair }: Issued): string {
