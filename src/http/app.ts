@@ -1,4 +1,4 @@
-import { Hono } from "hono/tiny";
+import { Hono } from "hono";
 import { quote, SnowflakeError } from "../id/error.ts";
 import { serviceOf } from "../service/service.ts";
 import { type Asked, limitAnonymous } from "./anonymous.ts";
@@ -12,7 +12,6 @@ import { jsonReply } from "./replies.ts";
 import { BodyTooLarge, requestFields } from "./request-fields.ts";
 import { METHODS, ROUTES, type Route } from "./routes.ts";
 
-// For so few routes the tiny router is as fast as the default one, and starts sooner.
 export const app = new Hono<App>({ strict: false });
 
 for (const route of ROUTES) app.on(route.methods, route.path, (c) => serve(route, c));

@@ -1,4 +1,5 @@
 import { bearerAuth } from "hono/bearer-auth";
+import { timingSafeEqual } from "hono/utils/buffer";
 import { SnowflakeError } from "../id/error.ts";
 import { serviceOf } from "../service/service.ts";
 import type { Key, Settings } from "../settings/settings.ts";
@@ -29,23 +30,20 @@ const CLOSED =
   'this deployment is closed to callers without a key. Set one with "npx wrangler secret put SNOWFLAKE_API_KEYS" ' +
   'and send it as "Authorization: Bearer <key>", or open it to everyone with SNOWFLAKE_ALLOW_ANONYMOUS = true';
 
-const encoder = new TextEncoder();
+/** Hono compares in constant time with or without its default SHA-256, which would be paid on every request. */
+const unhashed = (secret: string): string => secret;
 
 const checkBearer = bearerAuth<App>({
-  verifyToken(token, c) {
-    const given = encoder.encode(token);
-    const key = serviceOf(c.env).settings.keys.find(
-      ({ secret, role }) =>
-        secret.length === given.length &&
-        crypto.subtle.timingSafeEqual(secret, given) &&
-        LOCKS[c.get("access")].roles.includes(role),
-    );
-    if (key)
-      log.writeOnce("key_used", `${key.setting} ${key.position}`, {
-        setting: key.setting,
-        position: key.position,
-      });
-    return key !== undefined;
+  async verifyToken(token, c) {
+    const { roles } = LOCKS[c.get("access")];
+    for (const { secret, role, setting, position } of serviceOf(c.env).settings.keys) {
+      if (!roles.includes(role) || secret.length !== token.length) continue;
+      if (await timingSafeEqual(secret, token, unhashed)) {
+        log.writeOnce("key_used", `${setting} ${position}`, { setting, position });
+        return true;
+      }
+    }
+    return false;
   },
 });
 

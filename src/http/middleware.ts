@@ -12,29 +12,27 @@ const PREFLIGHT_LIFE_SECONDS = 86_400;
  * stands in for `app.use`, under which `cors` starts a reply before the handler does and every reply
  * is then built twice. `npm run bench -- requests` shows the difference.
  */
-export async function runMiddleware(
-  middleware: MiddlewareHandler<App>,
-  c: Context,
-): Promise<Response | undefined> {
-  return (await middleware(c, async () => {})) ?? undefined;
+export function runMiddleware(middleware: MiddlewareHandler<App>, c: Context): ReturnType<MiddlewareHandler> {
+  return middleware(c, async () => {});
 }
 
 /** Adds the CORS headers to a finished reply, or with none answers a preflight. */
 export async function withCors(c: Context, reply?: Response): Promise<Response> {
   if (reply) c.res = reply;
-  const middleware = cors({
-    origin: originsOf(c),
-    allowMethods: [...METHODS],
-    maxAge: PREFLIGHT_LIFE_SECONDS,
-  });
-  return (await runMiddleware(middleware, c)) ?? c.res;
+  return (await runMiddleware(corsOf(c), c)) ?? c.res;
 }
 
-/** Broken settings name no origins, and a browser should still be told what is wrong. */
-function originsOf(c: Context): Settings["origins"] {
+const corsFor = (origin: Settings["origins"]): MiddlewareHandler =>
+  cors({ origin, allowMethods: [...METHODS], maxAge: PREFLIGHT_LIFE_SECONDS });
+
+const ANY_ORIGIN = corsFor("*");
+
+function corsOf(c: Context): MiddlewareHandler {
   try {
-    return serviceOf(c.env).settings.origins;
+    const { origins } = serviceOf(c.env).settings;
+    return origins === "*" ? ANY_ORIGIN : corsFor(origins);
   } catch {
-    return "*";
+    // Broken settings name no origins, and a browser should still be told what is wrong.
+    return ANY_ORIGIN;
   }
 }

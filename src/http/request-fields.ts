@@ -20,18 +20,18 @@ const limitBody = bodyLimit({
 });
 
 /** The request's checked fields. */
-export async function requestFields<S extends Schema>(c: Context, schema: S): Promise<Read<S>> {
-  const entries = urlEntries(c);
-  if (c.req.method !== "GET" && c.req.raw.body) entries.push(...(await bodyEntries(c)));
-  return readFields(schema, entries);
+export function requestFields<S extends Schema>(c: Context, schema: S): Read<S> | Promise<Read<S>> {
+  if (c.req.method === "GET" || !c.req.raw.body) return readFields(schema, urlEntries(c));
+  return bodyEntries(c).then((entries) => readFields(schema, [...urlEntries(c), ...entries]));
 }
 
 /** The fields in the path and the query, repeats included. */
 function urlEntries(c: Context): Entry[] {
-  const entries: Entry[] = Object.entries(c.req.param());
-  for (const [name, values] of Object.entries(c.req.queries())) {
-    for (const value of values) entries.push([name, value]);
-  }
+  const entries: Entry[] = [];
+  const params: Record<string, string> = c.req.param();
+  for (const name in params) entries.push([name, params[name]]);
+  const queries = c.req.queries();
+  for (const name in queries) for (const value of queries[name] ?? []) entries.push([name, value]);
   return entries;
 }
 

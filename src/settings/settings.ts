@@ -11,8 +11,7 @@ import { misspellingsIn, type Name, namedKeysIn, unprefixedIn, type Vars } from 
 import { listOf, parseKey, parseOrigin, parseShape, textOf } from "./values.ts";
 
 export interface Key {
-  /** As bytes, ready to be compared in constant time. */
-  readonly secret: Uint8Array;
+  readonly secret: string;
   readonly role: "api" | "admin" | "metrics";
   /** Where it is set, which is how the log refers to it. The first key of a list has position 1. */
   readonly setting: Name;
@@ -114,10 +113,7 @@ function survey(vars: Vars): { settings: Settings; mistakes: string[]; isLayoutR
   const dayLeasesFrom = reader.one("SNOWFLAKE_DAY_LEASES_FROM", (text) => parseTime("it", text));
 
   const keysOf = (role: Key["role"], setting: Name): Key[] =>
-    reader.list(setting, (text, position) => {
-      const secret = new TextEncoder().encode(parseKey(text, position));
-      return { secret, role, setting, position };
-    });
+    reader.list(setting, (text, position) => ({ secret: parseKey(text, position), role, setting, position }));
   const keys = [
     ...keysOf("admin", "SNOWFLAKE_ADMIN_KEYS"),
     ...namedKeysIn(vars).flatMap((name) => keysOf("api", name)),
