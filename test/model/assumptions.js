@@ -29,5 +29,5 @@ export const TRAFFIC = [
   { rate: 1, isolates: 3, warmMs: 0, measureMs: 2_000_000 },
   { rate: 10, isolates: 5, warmMs: 5000, measureMs: 400_000 },
   { rate: 1000, isolates: 20, warmMs: 3000, measureMs: 10_000 },
-  { rate: 50_000, isolates: 100, warmMs: 2500, measureMs: 1000 },
+  { rate: 50_000, isolates: 100, warmMs: 1600, measureMs: 400 },
 ];

@@ -90,9 +90,18 @@ export function summaryOf(requests) {
   };
 }
 
-/** One way at one of `TRAFFIC`, once it has warmed up. */
+/** Fetches at 10 a second over the same five isolates, before and after `strike()` breaks something. */
+export async function afterFault(deployment, way, strike) {
+  const traffic = new Traffic(await deployment.age(), way, { rate: 10, isolates: 5, lasting: true });
+  await traffic.send(10_000);
+  const usual = await traffic.measure(30_000);
+  strike(deployment);
+  return { usual, struck: await traffic.measure(120_000) };
+}
+
+/** One way at one of `TRAFFIC`, once it has warmed up. Every isolate starts cold, as after a deploy. */
 export async function steadily(deployment, way, { warmMs, measureMs, ...shape }) {
   const traffic = new Traffic(await deployment.age(), way, shape);
-  await traffic.send(warmMs);
-  return traffic.measure(measureMs);
+  const warmUp = await traffic.send(warmMs);
+  return { ...(await traffic.measure(measureMs)), warmUp, traffic };
 }
