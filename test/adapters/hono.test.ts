@@ -165,7 +165,7 @@ const QUIET_WORKER = `
     },
   };`;
 
-test.each([600])(
+test.each([600, 2700])(
   "with objects %i ms away, a Worker's one request brings a lease for the next",
   async (DELAY_MS) => {
     const { app, logs, stop } = await startWorkers({

@@ -57,6 +57,13 @@ describe.each([
     if (!faking.toFake) expect(vi.getTimerCount()).toBe(0);
   });
 
+  test("a clock in 1970 gives ids of the epoch", async () => {
+    freeze(0);
+    const ids = await oneOfEach(createTestClient());
+    expectDistinct(ids);
+    expect(decode(ids[0]).timestamp).toBe(DEFAULT_LAYOUT.epoch);
+  });
+
   test("clients never collide, even more of them than there are pairs", async () => {
     freeze(T + 7 * DAY_MS);
     expectDistinct((await inTurn(1100, () => oneOfEach(createTestClient()))).flat());

@@ -10,7 +10,6 @@ declare const vars: Record<string, string | undefined>;
 declare const env: { IDS: Service<Snowflake>; PLAIN: Fetcher };
 declare const ctx: ExecutionContext;
 declare const request: Request;
-declare const incoming: Request<unknown, IncomingRequestCfProperties>;
 
 const ids = createClient({ url });
 createClient({ url: new URL(url), apiKey: vars.KEY, node: vars.NODE });
@@ -27,7 +26,7 @@ createClient({ url, encoding: "base64" });
 
 const waitUntil: WaitUntil = (work) => ctx.waitUntil(work);
 expectTypeOf(ids.stamp({ near: request, waitUntil })).toEqualTypeOf<string>();
-expectTypeOf(await ids.mintMany(2, { near: incoming.cf })).toEqualTypeOf<string[]>();
+expectTypeOf(await ids.mintMany(2, { near: request.cf })).toEqualTypeOf<string[]>();
 expectTypeOf(ids.proofOf("1")).toEqualTypeOf<string | undefined>();
 expectTypeOf(await env.IDS.claimNode("a")).toExtend<Node>();
 
