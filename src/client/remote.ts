@@ -9,6 +9,9 @@ import { readDayLeases, readIds, readLayout, readLease, readPair } from "./repli
 import { bindingTransport, httpTransport, timedOut } from "./transport.ts";
 import type { Binding, ClientOptions, Place, SyncCallOptions } from "./types.ts";
 
+/** How long a request holds up the next, where sharing one saves little. */
+const SHORT_TURN_MS = 2;
+
 /** The service as a client sees it. Every reply is checked. */
 export interface Remote {
   ids(count: number, call: SyncCallOptions, deadline: Deadline): Promise<string[]>;
@@ -35,8 +38,10 @@ export function connect(options: ClientOptions, { notation, timeoutMs }: Setting
 
   const merge = createMerger(
     SAFE_COUNT,
-    (count, deadline) =>
+    (count, deadline, holdTurn) =>
       retry(async () => {
+        // The service merges a binding's calls itself, and a key has no rate limit to stay under.
+        if (binding || (options.apiKey && count === 1)) holdTurn(SHORT_TURN_MS);
         const fields = { ...(await pairOf(deadline)), encoding: notation.name };
         return readIds(await transport.ids(count, fields, deadline), count, notation);
       }, deadline),
