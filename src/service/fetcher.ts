@@ -3,7 +3,7 @@ import { createGather } from "../calls/gather.ts";
 import { createMerger, type Merger } from "../calls/merger.ts";
 import type { WaitUntil } from "../calls/runtime.ts";
 import { callLimitOf } from "../core/limits.ts";
-import type { Shape } from "../id/layout.ts";
+import type { Pair, Shape } from "../id/layout.ts";
 import { type Issued, partOf, type Run } from "../id/run.ts";
 import { strainOf } from "../objects/load.ts";
 import { errorOf } from "./object-calls.ts";
@@ -15,6 +15,9 @@ const LONGEST_TURN_MS = 100;
 /** The turn as a pair nears its limit. With a longer one, its load would swing between too much and too little. */
 const STRAINED_TURN_MS = 12;
 
+/** A pair that has answered this quickly is next door. To wait for it costs less than another call does. */
+const NEXT_DOOR_MS = 3;
+
 /**
  * Fetches ids from one destination, and lets concurrent requests share a call. A request that waits
  * to share is slower, so a call holds up the next only for as long as the pair's load calls for.
@@ -25,6 +28,7 @@ export class IdFetcher {
   readonly #merge: Merger<Answer<Run>>;
   /** Long at first: after a deploy, every isolate starts at once and none knows the load. */
   #turnMs = LONGEST_TURN_MS;
+  #nextDoor: Pair | undefined;
 
   constructor(destination: Destination, shape: Shape) {
     this.#destination = destination;
@@ -41,6 +45,7 @@ export class IdFetcher {
   }
 
   async #send(count: number, deadline: Deadline, holdTurn: (ms: number) => void): Promise<Answer<Run>> {
+    const sentAt = Date.now();
     holdTurn(this.#turnMs);
     const answer = await this.#destination.serve<Run>({
       call: (stub, terms) => stub.grantIds(terms, count),
@@ -51,7 +56,9 @@ export class IdFetcher {
         holdTurn(ms + LONGEST_TURN_MS);
       },
     });
-    this.#turnMs = turnAfter(this.#turnMs, strainOf(answer.load));
+    if (Math.abs(Date.now() - sentAt) <= NEXT_DOOR_MS) this.#nextDoor = answer.pair;
+    this.#turnMs =
+      answer.pair === this.#nextDoor ? LONGEST_TURN_MS : turnAfter(this.#turnMs, strainOf(answer.load));
     return answer;
   }
 }
