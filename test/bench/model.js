@@ -73,17 +73,17 @@ function coldStart(requests) {
   );
 }
 
-/** A quarter of the flood on a quarter of the pairs, which is as hard for each pair and quicker to run. */
+/** An eighth of the flood on an eighth of the pairs, which is as hard for each pair and quicker to run. */
 async function ceiling(product) {
   const rows = [];
-  for (const isolates of [1000, 2500, 10_000]) {
-    const deployment = new Deployment(product, { vars: { BITS: "41,5,3,12" } });
-    const traffic = { rate: FLOOD.rate / 4, isolates: isolates / 4, warmMs: 3000, measureMs: 500 };
+  for (const isolates of [1000, 4000, 10_000]) {
+    const deployment = new Deployment(product, { vars: { BITS: "41,5,2,12" } });
+    const traffic = { rate: FLOOD.rate / 8, isolates: isolates / 8, warmMs: 4000, measureMs: 500 };
     const result = await steadily(deployment, "fetched, binding", traffic);
     rows.push([isolates, ...cellsOf(result), result.used.calls]);
   }
   table(
-    `Modelled at a quarter of the scale: ${figure(FLOOD.rate)} fetches a second over more isolates`,
+    `Modelled at an eighth of the scale: ${figure(FLOOD.rate)} fetches a second over more isolates`,
     ["Isolates", ...HEAD, "Calls a request"],
     rows,
   );
