@@ -44,13 +44,13 @@ export function readState<T>(
 }
 
 export function readSequencerState(kv: SyncKvStorage): { state?: SequencerState } | Refusal {
-  return readState<SequencerState>(kv, (old) => ({
-    ...old,
-    ...NO_DAYS,
-    readAt: old.pacedAt,
+  return readState<SequencerState>(kv, (old) => {
+    // Format 1 moved its pace only for fetched ids, so a pair that only gave leases has none.
+    const pacedAt = Math.max(old.pacedAt, old.lastTimestamp);
     // Today's even lane fits beside format 1's odd lane, so the lanes change at the next even window.
-    lanesFromWindow: old.window + 2 - (old.window % 2),
-  }));
+    const lanesFromWindow = old.window + 2 - (old.window % 2);
+    return { ...old, ...NO_DAYS, readAt: pacedAt, pacedAt, lanesFromWindow };
+  });
 }
 
 /** Replies wait at the object's output gate until this write is durable, and fail if it fails. */
