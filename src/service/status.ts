@@ -9,6 +9,7 @@ import { COUNTED, type Counts, NO_COUNTS } from "../objects/tally.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Env } from "./env.ts";
 import type { EventLog } from "./events.ts";
+import { FAR_AHEAD_MS } from "./health.ts";
 import { askObject } from "./object-calls.ts";
 
 interface Placed extends Pair {
@@ -37,9 +38,6 @@ export interface DeploymentStatus {
   readonly totals: Counts;
   readonly pairs: PairStatus[];
 }
-
-/** No load and no restart puts a pair this far ahead: only a wrong clock does. */
-const FAR_AHEAD_MS = 60_000;
 
 /** What an operator can see. */
 export class Monitor {

@@ -1,5 +1,5 @@
-import { afterAll, describe, expect, test } from "vitest";
-import { expectProblem, inTurn } from "../support/expect.js";
+import { afterAll, describe, expect, onTestFinished, test } from "vitest";
+import { expectDistinct, expectProblem, inTurn } from "../support/expect.js";
 import { serviceBindings, startWorkers } from "../support/workerd.js";
 
 const KEYS = { API_KEYS: "old-and-long-secret, new-and-long-secret", ADMIN_KEYS: "admin-and-long-secret" };
@@ -54,9 +54,11 @@ describe("who may do what", () => {
   });
 
   test("each of several keys works, however the scheme is spelled", async () => {
-    expect(
-      await closed.ok("/id", { headers: { Authorization: "bearer   old-and-long-secret" } }),
-    ).toHaveProperty("id");
+    for (const key of ["old-and-long-secret", "new-and-long-secret", "admin-and-long-secret"]) {
+      for (const scheme of ["Bearer ", "bearer   ", "BEARER "]) {
+        expect(await closed.ok("/id", { headers: { Authorization: scheme + key } })).toHaveProperty("id");
+      }
+    }
   });
 
   test.each([
@@ -118,7 +120,7 @@ describe("rate limits", () => {
 
   test.each([
     [["2001:db8:0:1::1", "2001:DB8:0:1:ffff::2", "2001:0db8:0000:0001:0:0:0:3"], "2001:db8:0:2::1"],
-    [[undefined, "not:an:address", undefined], "192.0.2.3"],
+    [[undefined, "not:an:address", "2a06:98c0:3600::103"], "192.0.2.3"],
   ])("count %j as one caller", async (same, other) => {
     await earlyInPeriod();
     expect(
@@ -127,6 +129,22 @@ describe("rate limits", () => {
         [...same, other].map((address) => ({ address })),
       ),
     ).toEqual([200, 200, 429, 200]);
+  });
+
+  test("do not stop ids when the limiter fails", async () => {
+    const source = `
+      import Service from "snowflake-edge/worker";
+      export { Registry, Sequencer } from "snowflake-edge/worker";
+      const SNOWFLAKE_ID_LIMIT = { limit: () => Promise.reject(new Error("out of order")) };
+      export default class extends Service {
+        constructor(ctx, env) { super(ctx, { ...env, SNOWFLAKE_ID_LIMIT }); }
+      }`;
+    const own = await startWorkers({ broken: { entry: { source }, ...serviceBindings() } });
+    onTestFinished(own.stop);
+    expectDistinct(await inTurn(3, async () => (await own.broken.ok("/id")).id));
+    await expect
+      .poll(() => own.events("rate_limiter_failed"))
+      .toEqual([{ event: "rate_limiter_failed", error: "Error: out of order" }]);
   });
 });
 

@@ -38,6 +38,21 @@ describe("ids", () => {
     expectRising(ids);
   });
 
+  test.each([10_000, 10_001, 20_000, 25_555])(
+    "a batch of %d is whole where its pieces meet",
+    async (count) => {
+      const { ids, ...pair } = await ok(`/ids?count=${count}&${PAIR}`, ADMIN);
+      const lines = (await ok(`/ids?count=${count}&${PAIR}&format=text`, ADMIN)).split("\n");
+      expect([pair, ids.length, lines.pop(), lines.length]).toEqual([
+        { datacenter: 31, worker: 0 },
+        count,
+        "",
+        count,
+      ]);
+      expectRising([...ids, ...lines]);
+    },
+  );
+
   test("a lease names its rectangle and layout", async () => {
     const lease = await ok("POST /leases?width=3&datacenter=2");
     expect(lease).toMatchObject({ datacenter: 2, width: 3, epoch: 1288834974657, bits: "41,5,5,12" });
