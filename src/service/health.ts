@@ -21,9 +21,20 @@ export function troubleIn(answer: Served<unknown> | Refusal): Trouble | undefine
 export class Health {
   /** The one that was seen longest ago comes first. */
   readonly #troubles = new Map<number, { trouble: Trouble; seenAt: number }>();
+  readonly #placement: Placement;
+
+  constructor(placement: Placement) {
+    this.#placement = placement;
+  }
 
   troubleOf(worker: number): Trouble | undefined {
     return this.#troubles.get(worker)?.trouble;
+  }
+
+  /** Then it is the whole service's clock that went back. Otherwise a refusal is better than a date far ahead. */
+  get isMostlyAhead(): boolean {
+    const ahead = [...this.#troubles.values()].filter(({ trouble }) => trouble === "ahead");
+    return ahead.length >= this.#placement.size / 2;
   }
 
   /** With no `trouble`, the pair is well. */
@@ -33,15 +44,15 @@ export class Health {
   }
 
   /** The well workers in the placement's order, and then the others. Each is judged only when its turn comes. */
-  *rank(placement: Placement): Generator<number, undefined> {
+  *rank(): Generator<number, undefined> {
     const passedOver = new Set<number>();
-    for (const worker of placement.workers()) {
+    for (const worker of this.#placement.workers()) {
       if (this.#troubles.has(worker)) passedOver.add(worker);
       else yield worker;
     }
-    // A refusal is better than a date far in the future, unless it is the whole service's clock that went back.
-    const ahead = [...placement.workers()].filter((worker) => this.troubleOf(worker) === "ahead");
-    if (ahead.length >= placement.size / 2) yield* ahead;
+    if (this.isMostlyAhead) {
+      yield* [...this.#placement.workers()].filter((worker) => this.troubleOf(worker) === "ahead");
+    }
     yield* [...passedOver].filter((worker) => this.troubleOf(worker) !== "ahead").sort(this.#bySeenAt);
   }
 

@@ -26,8 +26,8 @@ interface Outcome<T> {
   readonly worker: number;
   readonly answer: Answer<T> | Refusal;
   readonly tookMs: number;
-  /** The pair was known to be far ahead, so it was asked for want of a better one. */
-  readonly wasAhead: boolean;
+  /** The pair was known to be in trouble, so it was asked for want of a better one. */
+  readonly isLastResort: boolean;
 }
 
 /** A pair that a request went on from: it refused, or else it was slow. */
@@ -43,21 +43,22 @@ export class Route implements Destination {
   readonly deadlineMs = 7500;
   readonly #options: RouteOptions;
   readonly #wiring: Wiring;
-  readonly #health = new Health();
+  readonly #health: Health;
   readonly #shortages = new Shortages();
-  /** How long the last call that served took. */
-  #usualMs = 0;
+  /** How long the last two calls that served took. */
+  #tookMs: [number, number] = [0, 0];
 
   constructor(options: RouteOptions, wiring: Wiring) {
     this.label = `datacenter ${options.datacenter}`;
     this.#options = options;
     this.#wiring = wiring;
+    this.#health = new Health(options.placement);
   }
 
   /** Asks one pair after another. A slow call stays alive beside the next, and the first good answer wins. */
   async serve<T>(job: Job<T>): Promise<Answer<T>> {
     const { deadline, need } = job;
-    const workers = this.#health.rank(this.#options.placement);
+    const workers = this.#health.rank();
     const calls = new Map<number, Promise<Outcome<T>>>();
     const setbacks: Setback[] = [];
 
@@ -79,23 +80,22 @@ export class Route implements Destination {
 
       const { worker, answer } = outcome;
       calls.delete(worker);
-      const isWell = this.#learnFrom(outcome);
+      this.#learnFrom(worker, answer);
       if ("grant" in answer) {
-        if (!isWell && !outcome.wasAhead) continue;
-        this.#usualMs = outcome.tookMs;
+        if (troubleIn(answer) && !(outcome.isLastResort && this.#health.isMostlyAhead)) continue;
+        this.#tookMs = [this.#tookMs[1], outcome.tookMs];
         this.#options.placement.noteLoad?.(answer.load);
         this.#noteLosers(setbacks, worker);
         return answer;
       }
-      if (!isWell) setbacks.push({ worker, refusal: answer });
+      if (troubleIn(answer)) setbacks.push({ worker, refusal: answer });
       else if (need && answer.code === "no_lease_available") this.#shortages.note(worker, need, answer);
       else throw errorOf(this.#clientOf(worker).label, answer);
     }
 
     for (const worker of calls.keys()) this.#health.note(worker, "sick");
-    const busy = setbacks.find(({ refusal }) => refusal?.code === "busy");
-    if (busy) return this.#clientOf(busy.worker).serve(job);
-    throw need && setbacks.length === 0 ? this.#noRoom(need) : this.#failure(setbacks.at(-1));
+    if (need && setbacks.length === 0) throw this.#noRoom(need);
+    return this.#waitForBusy(job, setbacks);
   }
 
   /** Looks again at one avoided pair, if that is due. The request does not wait for it, and one id is wasted. */
@@ -104,30 +104,33 @@ export class Route implements Destination {
     if (worker === undefined) return;
     const deadline = new Deadline(this.#patienceMs);
     const call = this.#ask(worker, { call: (stub, terms) => stub.grantIds(terms, 1), deadline });
-    waitUntil(within(deadline.leftMs, call).then((outcome) => outcome && this.#learnFrom(outcome)));
+    waitUntil(
+      within(deadline.leftMs, call).then((outcome) => outcome && this.#learnFrom(worker, outcome.answer)),
+    );
   }
 
-  /** When every pair is slow, asking more of them only adds to their load and wastes leases. */
+  /** While every pair is slow, asking more of them would only add to their load and waste leases. */
   get #patienceMs(): number {
-    return Math.max(this.#options.patienceMs, 2 * this.#usualMs);
+    return Math.max(this.#options.patienceMs, 2 * Math.min(...this.#tookMs));
   }
 
   async #ask<T>(worker: number, job: Job<T>): Promise<Outcome<T>> {
     const sentAt = Date.now();
-    const wasAhead = this.#health.troubleOf(worker) === "ahead";
+    const isLastResort = this.#health.troubleOf(worker) !== undefined;
     const answer = await this.#clientOf(worker).ask(job, LONGEST_BUSY_MS);
-    return { worker, answer, tookMs: Date.now() - sentAt, wasAhead };
+    return { worker, answer, tookMs: Date.now() - sentAt, isLastResort };
   }
 
-  /** Notes a pair's health, and tells whether it is well. */
-  #learnFrom({ worker, answer }: Outcome<unknown>): boolean {
+  #learnFrom(worker: number, answer: Answer<unknown> | Refusal): void {
+    // A full pair does not say whether it is ahead.
+    const isFull = "code" in answer && answer.code === "no_lease_available";
+    if (isFull && this.#health.troubleOf(worker) === "ahead") return;
     const trouble = troubleIn(answer);
     this.#health.note(worker, trouble);
     if (trouble && "grant" in answer) {
       const details = { ...answer.pair, aheadMs: answer.behindMs };
       this.#wiring.log.writeOnce("pair_far_ahead", this.#clientOf(worker).label, details);
     }
-    return !trouble;
   }
 
   /** A slow pair is avoided only if a sibling that was asked later has answered sooner. */
@@ -141,9 +144,17 @@ export class Route implements Destination {
     }
   }
 
-  #failure(last: Setback | undefined): SnowflakeError {
+  /** No pair served. If one was only busy it is now waited for, and otherwise the last setback is thrown. */
+  async #waitForBusy<T>(job: Job<T>, setbacks: Setback[]): Promise<Answer<T>> {
+    const busy = setbacks.find(({ refusal }) => refusal?.code === "busy");
+    if (busy) {
+      const answer = await this.#clientOf(busy.worker).serve(job);
+      this.#learnFrom(busy.worker, answer);
+      if (!troubleIn(answer) || this.#health.isMostlyAhead) return answer;
+    }
+    const last = setbacks.at(-1);
     const { label } = last ? this.#clientOf(last.worker) : this;
-    return errorOf(label, last?.refusal ?? failureOf(label, this.#wiring.log));
+    throw errorOf(label, last?.refusal ?? failureOf(label, this.#wiring.log));
   }
 
   #noRoom(need: Need): SnowflakeError {

@@ -97,13 +97,11 @@ export class Service {
       isAnonymous: true,
       waitUntil,
     });
-    const source = {
-      ask: (width: number): Promise<Lease> => this.#burstLease({ width }, isolate()),
-      askDays: (fields: Omit<FieldsOf<"dayLeases">, keyof Pair>): Promise<DayLeases> =>
-        this.#dayLeases(fields, isolate()),
+    return this.#edge.mint(count, {
+      ask: (width) => this.#burstLease({ width }, isolate()),
+      askDays: (fields) => this.#dayLeases(fields, isolate()),
       waitUntil,
-    };
-    return this.#edge.mint(count, source);
+    });
   }
 
   async #burstLease(fields: FieldsOf<"lease">, caller: Caller): Promise<Lease> {

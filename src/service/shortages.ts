@@ -17,8 +17,8 @@ interface Shortage {
   readonly lastsMs: number;
 }
 
-/** How many of a pair's refusals are kept. */
-const MAX_SHORTAGES = 8;
+/** How many of a pair's refusals are kept: more than one for each day that can be leased, with and without a key. */
+const MAX_SHORTAGES = 32;
 
 /** Which leases each of a datacenter's pairs has lately had no room for, so that it is not asked again. */
 export class Shortages {

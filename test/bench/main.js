@@ -6,10 +6,12 @@ import { batches } from "./batches.js";
 import { cli } from "./cli.js";
 import { memory, peak, size } from "./footprint.js";
 import { functions, middleware, minting } from "./library.js";
+import { model } from "./model.js";
 import { requests } from "./requests.js";
 import { rare, scale } from "./scale.js";
 
 const SECTIONS = {
+  model,
   requests,
   batches,
   scale,

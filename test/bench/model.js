@@ -8,8 +8,14 @@ import { figure, percent, table } from "./report.js";
 
 const FLOOD = TRAFFIC.at(-1);
 
-/** Only fetches take long to settle under a flood, and the model pays for every request. */
-const BRIEFLY = { warmMs: 300, measureMs: 200 };
+/** The way that meets the whole flood at once. */
+const FLOODED_WAY = "fetched, HTTP";
+
+/** A flood is slow to model. So other fetches meet it in steps, and the ways that settle at once have less of it. */
+function trafficOf(way, traffic) {
+  if (traffic !== FLOOD || way === FLOODED_WAY) return traffic;
+  return way.startsWith("fetched") ? { ...FLOOD, steps: 4 } : { ...FLOOD, warmMs: 200, measureMs: 200 };
+}
 
 const FAULTS = {
   "The caller's object hangs": ({ objects }) => {
@@ -29,8 +35,8 @@ const cellsOf = ({ p50 = "none", p99 = "none", longestMs, refused }) => [
   percent(refused, 1),
 ];
 
-export async function model({ src } = {}) {
-  const product = await loadProduct(src);
+export async function model() {
+  const product = await loadProduct();
   console.log(
     `\nModelled, not measured. Assumptions: ${listOf(MODEL)}.\nDollars a million: ${listOf(PRICES)}.`,
   );
@@ -39,14 +45,13 @@ export async function model({ src } = {}) {
   for (const traffic of TRAFFIC) {
     const rows = [];
     for (const way of Object.keys(WAYS)) {
-      const isBrief = traffic === FLOOD && !way.startsWith("fetched");
-      const result = await steadily(new Deployment(product), way, { ...traffic, ...(isBrief && BRIEFLY) });
+      const result = await steadily(new Deployment(product), way, trafficOf(way, traffic));
       const { laterMs, used, dollars } = result;
       rows.push([way, ...cellsOf(result), laterMs, percent(used.writes, 1), dollars.toFixed(3)]);
-      if (traffic === FLOOD && way === "fetched, HTTP") flood = result;
+      if (traffic === FLOOD && way === FLOODED_WAY) flood = result;
     }
     table(
-      `Modelled: ${figure(traffic.rate)} requests a second in a region, over ${traffic.isolates} isolates at a time`,
+      `Modelled: ${figure(traffic.rate)} a second in a region (isolates at a time: ${traffic.isolates})`,
       ["Way", ...HEAD, "Longest after an isolate's first", "Writes", "$ a million"],
       rows,
     );
@@ -76,9 +81,9 @@ function coldStart(requests) {
 /** An eighth of the flood on an eighth of the pairs, which is as hard for each pair and quicker to run. */
 async function ceiling(product) {
   const rows = [];
-  for (const isolates of [1000, 4000, 10_000]) {
+  for (const isolates of [1000, 2000, 10_000]) {
     const deployment = new Deployment(product, { vars: { BITS: "41,5,2,12" } });
-    const traffic = { rate: FLOOD.rate / 8, isolates: isolates / 8, warmMs: 4000, measureMs: 500 };
+    const traffic = { rate: FLOOD.rate / 8, isolates: isolates / 8, warmMs: 3000, steps: 6, measureMs: 500 };
     const result = await steadily(deployment, "fetched, binding", traffic);
     rows.push([isolates, ...cellsOf(result), result.used.calls]);
   }

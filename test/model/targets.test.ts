@@ -29,6 +29,7 @@ describe.each([10, 1000])("at %i a second", (rate) => {
   test.each([
     ["fetched, HTTP", "plain, HTTP"],
     ["fetched, binding", "plain, binding"],
+    ["fetched, client on a binding", "plain, binding"],
   ])("%s takes the bare trips, at half the cost of %s", async (way, plainWay) => {
     // At 1,000 a second the plain design has a queue, which would flatter the product.
     const plain = await run(plainWay, at(10));

@@ -99,9 +99,16 @@ export async function afterFault(deployment, way, strike) {
   return { usual, struck: await traffic.measure(120_000) };
 }
 
-/** One way at one of `TRAFFIC`, once it has warmed up. Every isolate starts cold, as after a deploy. */
-export async function steadily(deployment, way, { warmMs, measureMs, ...shape }) {
+/**
+ * One way at one of `TRAFFIC`, once it has warmed up. Every isolate starts cold, as after a deploy,
+ * and the rate is reached in `steps`.
+ */
+export async function steadily(deployment, way, { warmMs, measureMs, steps = 1, ...shape }) {
   const traffic = new Traffic(await deployment.age(), way, shape);
-  const warmUp = await traffic.send(warmMs);
+  let warmUp = [];
+  for (let step = 1; step <= steps; step++) {
+    traffic.rate = (shape.rate * step) / steps;
+    warmUp = warmUp.concat(await traffic.send(warmMs / steps));
+  }
   return { ...(await traffic.measure(measureMs)), warmUp, traffic };
 }

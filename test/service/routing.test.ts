@@ -71,8 +71,9 @@ describe.each(Object.entries(PURPOSES))("%s", (_, { method, workers, read }) => 
     deployment.objects.fault = { lateMs: 2700 };
     const [first, ...later] = await inTurn(6, () => call(method, {}));
     expect([first, ...later].filter(({ value, ms }) => !value || ms > 2900)).toEqual([]);
+    // Three calls for each of the first two requests, one for each of the rest, and one that aged the pairs.
     const grants = workers.reduce((calls, worker) => calls + deployment.sequencer(worker).calls - 1, 0);
-    expect(grants).toBeLessThanOrEqual(3 + later.length + 1);
+    expect(grants).toBeLessThanOrEqual(3 + 3 + 4 + 1);
   });
 
   test("are refused in bounded time when every object hangs, and served once they answer", async () => {
@@ -176,6 +177,27 @@ describe("fetches", () => {
     expect(ms).toBeLessThan(80_000 / 16 - 1000);
   });
 
+  test("go on from the only pair when it is far ahead, also just after it failed", async () => {
+    const { deployment, call, pushAhead } = await start({ BITS: "41,5,0,12" });
+    await pushAhead([0], YEAR_MS);
+    const before = await call("nextId", {});
+    deployment.sequencer(0).fault = { isOverloaded: true };
+    expect((await call("nextId", {})).error.code).toBe("pair_unavailable");
+    deployment.sequencer(0).fault = {};
+    expectRising([before.value, (await call("nextId", {})).value]);
+  });
+
+  test("go round a hung pair within a second, also just after one slow answer", async () => {
+    const { deployment, call } = await start();
+    deployment.objects.fault = { lateMs: 2700 };
+    await call("nextId", {});
+    deployment.objects.fault = {};
+    deployment.sequencer(0).fault = { hangs: true };
+    const { value, ms } = await call("nextId", {});
+    expect(decode(value).worker).toBe(1);
+    expect(ms).toBeLessThan(1000);
+  });
+
   test("wait for the only pair when it is busy", async () => {
     const { deployment, binding } = await start({ BITS: "41,5,0,4" });
     const batches = () => Promise.all(range(0, 20).map(() => binding.nextIds(2000, {}, CF)));
@@ -213,6 +235,20 @@ describe("leases", () => {
       detail: expect.stringMatching(/without a key/),
     });
     expect((await call(method, {})).error).toBeUndefined();
+  });
+
+  test("go on when the whole service's clock has gone back, until every pair is full", async () => {
+    const { call, pushAhead } = await start({ BITS: "41,5,3,12" });
+    await pushAhead(range(4, 8), 600_000);
+    await call("lease", { datacenter: DATACENTER, worker: 4, width: 1024 });
+    await call("lease", {});
+    const outcomes = await inTurn(4, () => call("lease", { width: 1024 }));
+    expect(outcomes.map(({ error }) => error?.code)).toEqual([
+      undefined,
+      undefined,
+      undefined,
+      "no_lease_available",
+    ]);
   });
 
   test("for days spread evenly over the upper workers", async () => {
