@@ -1,9 +1,10 @@
 import type { Context as HonoContext } from "hono";
 import type { Env } from "../service/env.ts";
 import { EventLog } from "../service/events.ts";
+import { fixedRegionOf } from "../service/near.ts";
 import { type Caller, serviceOf } from "../service/service.ts";
 import { Monitor } from "../service/status.ts";
-import type { Whereabouts } from "../settings/regions.ts";
+import type { Region, Whereabouts } from "../settings/regions.ts";
 
 /** Who may use a route. `caller` is a key holder, or anyone where the deployment serves callers without a key. */
 export type Access = "anyone" | "caller" | "key" | "metrics" | "admin";
@@ -38,6 +39,10 @@ export class HttpCaller implements Caller {
 
   get whereabouts(): Whereabouts | undefined {
     return this.#c.req.raw.cf as Whereabouts | undefined;
+  }
+
+  get region(): Region | undefined {
+    return fixedRegionOf(this.#c.executionCtx.props);
   }
 
   readonly waitUntil = (work: Promise<unknown>): void => this.#c.executionCtx.waitUntil(work);

@@ -4,6 +4,7 @@ import type { Layout, Pair } from "../id/layout.ts";
 import { readState, sequencerName, writeState } from "./format.ts";
 import type { Report } from "./report.ts";
 import { Roster, type RosterPage } from "./roster.ts";
+import { STUB_OPTIONS } from "./stubs.ts";
 
 export interface NamedPair extends Pair {
   readonly name: string;
@@ -18,7 +19,7 @@ interface State {
 
 /** As much of the sequencers' binding as the registry uses. */
 interface Sequencers {
-  getByName(name: string): { report(): Promise<Report | Refusal> };
+  getByName(name: string, options: typeof STUB_OPTIONS): { report(): Promise<Report | Refusal> };
 }
 
 const NODE_PREFIX = "node:";
@@ -29,7 +30,7 @@ const NODE_PREFIX = "node:";
  */
 export class Registry extends DurableObject<{ SNOWFLAKE_SEQUENCER: Sequencers }> {
   readonly #roster = new Roster(this.ctx.storage, (name) =>
-    this.env.SNOWFLAKE_SEQUENCER.getByName(name).report(),
+    this.env.SNOWFLAKE_SEQUENCER.getByName(name, STUB_OPTIONS).report(),
   );
 
   /** Records the first layout it is given, and refuses any other. An old sequencer does not give its name. */

@@ -11,6 +11,7 @@ import { PairRecord } from "./pair-record.ts";
 import { Presence } from "./presence.ts";
 import type { Registry } from "./registry.ts";
 import { leadOf, leasedUntil, type Report } from "./report.ts";
+import { STUB_OPTIONS } from "./stubs.ts";
 import type { Tallied, Wish } from "./tally.ts";
 
 export interface Status {
@@ -133,7 +134,7 @@ export class Sequencer extends DurableObject<{ SNOWFLAKE_REGISTRY: DurableObject
   }
 
   #registry(): DurableObjectStub<Registry> {
-    return this.env.SNOWFLAKE_REGISTRY.getByName(REGISTRY_NAME);
+    return this.env.SNOWFLAKE_REGISTRY.getByName(REGISTRY_NAME, STUB_OPTIONS);
   }
 }
 

@@ -1,6 +1,7 @@
 import { quote, SnowflakeError } from "../id/error.ts";
 import { REGISTRY_NAME } from "../objects/format.ts";
 import type { NamedPair, Registry } from "../objects/registry.ts";
+import { STUB_OPTIONS } from "../objects/stubs.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Env } from "./env.ts";
 import type { EventLog } from "./events.ts";
@@ -68,7 +69,11 @@ export class Nodes {
   #call<P extends PromiseLike<object>>(
     call: (registry: DurableObjectStub<Registry>) => P,
   ): Promise<Accepted<P>> {
-    return askObject(REGISTRY_NAME, () => call(this.#namespace.getByName(REGISTRY_NAME)), this.#log);
+    return askObject(
+      REGISTRY_NAME,
+      () => call(this.#namespace.getByName(REGISTRY_NAME, STUB_OPTIONS)),
+      this.#log,
+    );
   }
 }
 

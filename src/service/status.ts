@@ -5,6 +5,7 @@ import { pairNamed, REGISTRY_NAME, sequencerName } from "../objects/format.ts";
 import { leadOf, leasedUntil, type Report } from "../objects/report.ts";
 import type { RosterPage } from "../objects/roster.ts";
 import type { Status } from "../objects/sequencer.ts";
+import { STUB_OPTIONS } from "../objects/stubs.ts";
 import { COUNTED, type Counts, NO_COUNTS } from "../objects/tally.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Env } from "./env.ts";
@@ -53,7 +54,7 @@ export class Monitor {
 
   pair(pair: Pair): Promise<Status> {
     const name = sequencerName(pair);
-    const placing = { locationHint: this.#settings.datacenters.hintOf(pair.datacenter) };
+    const placing = { ...STUB_OPTIONS, locationHint: this.#settings.datacenters.hintOf(pair.datacenter) };
     const call = () => this.#env.SNOWFLAKE_SEQUENCER.getByName(name, placing).status();
     return askObject(`pair ${name}`, call, this.#log);
   }
@@ -85,7 +86,7 @@ export class Monitor {
     const pairs: RosterPage["pairs"] = [];
     for (let after: string | undefined = ""; after !== undefined; ) {
       const from: string = after;
-      const call = () => registry.getByName(REGISTRY_NAME).reports({ epoch, bits }, from);
+      const call = () => registry.getByName(REGISTRY_NAME, STUB_OPTIONS).reports({ epoch, bits }, from);
       const page: RosterPage = await askObject(REGISTRY_NAME, call, this.#log);
       pairs.push(...page.pairs);
       after = page.continuesAfter;

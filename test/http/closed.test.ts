@@ -25,6 +25,7 @@ const workers = await startWorkers({
   revoked: service({ KEY_SEARCH: SEARCH }),
   opened: service({ ALLOW_ANONYMOUS: true }),
   caller: { script: caller, serviceBindings: { IDS: "bare" } },
+  inEurope: { script: caller, serviceBindings: { IDS: { name: "bare", props: { region: "weur" } } } },
 });
 afterAll(workers.stop);
 
@@ -77,6 +78,10 @@ test.each([
 test("a binding is served, but a public request does not become private by passing through one", async () => {
   const replies = await inTurn(3, (i) => sendAs("app.example.com", "caller", ["/rpc", "/own", "/id"][i]));
   expect(replies.map(({ status }) => status)).toEqual([200, 200, 401]);
+});
+
+test("a binding's fetch keeps to the binding's region", async () => {
+  expect(await workers.inEurope.ok("/own")).toHaveProperty("datacenter", 3);
 });
 
 test("an admin key gets ids from a closed deployment, and a metrics or signing key does not", async () => {
