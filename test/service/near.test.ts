@@ -4,6 +4,9 @@ import { serviceBindings, startWorkers } from "../support/workerd.js";
 
 const CALLER = `export default {
   async fetch(request, env) {
+    if (request.method === "GET") {
+      return Response.json([await env.IDS.nextId({ near: request }), await env.IDS.nextId({ near: request.cf })]);
+    }
     const { binding, method, args, inRequest } = await request.json();
     if (inRequest) args.push({ near: new Request("https://app.example.com", { cf: inRequest }) });
     return Response.json(await env[binding][method](...args).catch((error) => ({ thrown: error.message })));
@@ -11,7 +14,7 @@ const CALLER = `export default {
 };`;
 
 const fixedTo = (region) => ({ name: "service", props: { region } });
-const { caller, stop } = await startWorkers({
+const { caller, miniflare, stop } = await startWorkers({
   caller: {
     script: CALLER,
     serviceBindings: { IDS: "service", WEUR: fixedTo("weur"), OC: fixedTo(" OC "), WRONG: fixedTo("europe") },
@@ -50,6 +53,11 @@ test.each(METHODS)(
     expect(datacenterOf(await call("WEUR", method, [...first, { datacenter: 4 }]))).toBe(4);
   },
 );
+
+test("a request that came in can be given as it is, or its cf", async () => {
+  const ids = await (await miniflare.dispatchFetch("https://app.example.com", { cf: TOKYO })).json();
+  expect(ids.map((id) => decode(id).datacenter)).toEqual([6, 6]);
+});
 
 test("an isolate's own leases come from the region of its first caller", async () => {
   expect(decode(await call("IDS", "nextId", [{ source: "edge", near: TOKYO }])).datacenter).toBe(6);
