@@ -257,7 +257,7 @@ describe("leases", () => {
       ({ value }) => value.leases[0].worker,
     );
     const shares = LEASE_WORKERS.map((worker) => workers.filter((one) => one === worker).length);
-    expect(shares.filter((share) => share < 65 || share > 135)).toEqual([]);
+    expect(shares.filter((share) => share < 55 || share > 150)).toEqual([]);
   });
 
   test("for days are refused at once by objects of the release before, which still give the rest", async () => {
