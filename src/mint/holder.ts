@@ -141,13 +141,12 @@ export class Holder {
       return { days, width: width || 1, after: isAstray ? 0 : this.#days.until, askedAt };
     }
 
-    const hasDay = this.#hasDay;
-    const awaitsDays = needsDays && !hasDay && this.dayRenewal.failures === 0;
+    const awaitsDays = needsDays && !this.#hasDay && this.dayRenewal.failures === 0;
     if (awaitsDays || this.burstRenewal.stateAt(askedAt) !== "idle") return;
-    const widthDue = needsTime && !hasDay ? 1 : this.#bursts.widthDue(now, width);
+    const widthDue = this.#bursts.widthDue(now, width) || (needsTime && this.#burstTellsTime ? 1 : 0);
     if (!widthDue) return;
     this.burstRenewal.ask(askedAt, patienceMs);
-    if (!hasDay) this.#clock.noteAsked();
+    if (this.#burstTellsTime) this.#clock.noteAsked();
     return { days: 0, width: Math.max(widthDue, width), after: this.#hand.position, askedAt };
   }
 
@@ -197,6 +196,11 @@ export class Holder {
     return !this.#isAstray && !!this.#hand.dayAt(this.#clock.now);
   }
 
+  /** The start of a burst lease only hints at the time, so it counts when day leases cannot tell it. */
+  get #burstTellsTime(): boolean {
+    return !this.#hasDay || (this.#clock.state !== "trusted" && this.dayRenewal.failures > 0);
+  }
+
   #renewalOf({ days }: Ticket): Renewal {
     return days ? this.dayRenewal : this.burstRenewal;
   }
@@ -217,9 +221,9 @@ export class Holder {
     return position > limit ? position + Math.min(Math.abs(now - this.#mintedAt), MAX_STEP_MS) : limit;
   }
 
-  /** Tells whether its time was far off. A burst lease only hints at the time, so a day lease outranks it. */
+  /** Tells whether its time was far off. */
   #learnTime({ days, askedAt }: Ticket, { now }: Grant): boolean {
-    if (days || !this.#hasDay) return this.#clock.correct(now, askedAt);
+    if (days || this.#burstTellsTime) return this.#clock.correct(now, askedAt);
     if (Math.abs(now - this.#clock.now) > DOUBT_MS) this.#clock.state = "doubted";
     return false;
   }

@@ -65,13 +65,20 @@ export class Queue<C extends Call> {
       while (order.lacks > 0) {
         const issued = keeper.take(1, order.lacks, isLate ? "prompt" : "paced", call);
         if (!issued) break;
-        order.issued.push(issued);
-        order.lacks -= issued.run.count;
-        this.#lacks -= issued.run.count;
+        this.#add(order, issued);
       }
       if (order.lacks > 0 && !isLate) return;
       this.#remove(order);
     }
+  }
+
+  #add(order: Order, issued: Issued): void {
+    // The holder has started afresh, so the ids so far are misdated and would not rise to these.
+    const dropped = issued.run.time < (order.issued.at(-1)?.run.time ?? 0) ? order.issued.splice(0) : [];
+    const gained = dropped.reduce((count, { run }) => count - run.count, issued.run.count);
+    order.issued.push(issued);
+    order.lacks -= gained;
+    this.#lacks -= gained;
   }
 
   #remove(order: Order): void {

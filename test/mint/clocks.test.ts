@@ -5,6 +5,8 @@ import {
   connect,
   delayed,
   down,
+  only,
+  problem,
   settled,
   silent,
   sleepFor,
@@ -79,6 +81,28 @@ test("ids that were minted an hour ahead are left behind, with no gap in minting
     [1, true],
     [1, false],
   ]);
+});
+
+test("a batch that is half filled when the holder starts afresh still rises", async () => {
+  const { client, service } = await readyClient();
+  service.instead = down;
+  leap(HOUR);
+  const batch = client.mintMany(4000);
+  await pass(500);
+  service.instead = undefined;
+  const ids = await settled(batch);
+  expect(ids).toHaveLength(4000);
+  expectRising(ids);
+  expect(timeOf(ids.at(-1)) - service.now()).toBeLessThanOrEqual(1000);
+});
+
+test("while day leases are refused, a burst lease tells the time", async () => {
+  const { client, service } = await readyClient();
+  service.instead = only("/day-leases", () => problem(429, "rate_limited"));
+  leap(8 * HOUR);
+  await inTurn(2, async () => (await pass(100)) && client.stamp());
+  await pass(100);
+  expect(timeOf(client.mintSync())).toBe(service.now());
 });
 
 test("mint waits a second for the time, and no longer", async () => {
