@@ -7,11 +7,6 @@ import type { EventLog } from "./events.ts";
 /** The longest that a request waits for one object. */
 export const OBJECT_DEADLINE_MS = 5000;
 
-/** Options of every stub. The runtime's own retries would multiply ours, and take up to 10 s. */
-export const STUB_OPTIONS: DurableObjectNamespaceGetDurableObjectOptions & { retry: object } = {
-  retry: { maxRetries: 0 },
-};
-
 /** What the runtime marks on the errors of a failed call. */
 interface CallError extends Error {
   readonly retryable?: boolean;
@@ -37,26 +32,17 @@ export function tryObject<T>(
   return retry(call, deadline, isWorthRetrying).catch((error) => failureOf(subject, log, error));
 }
 
-/** `tryObject`, until the deadline. */
-export async function callObject<T>(
-  subject: string,
-  call: () => PromiseLike<T | Refusal>,
-  deadline: Deadline,
-  log: EventLog,
-): Promise<T | Refusal> {
-  return (await within(deadline.leftMs, tryObject(subject, call, deadline, log))) ?? failureOf(subject, log);
-}
-
 export type Accepted<P> = Exclude<Awaited<P>, Refusal>;
 
-/** `callObject` for a call with no second way: a refusal is thrown. */
+/** `tryObject` for a call with no second way: it ends in bounded time, and a refusal is thrown. */
 export async function askObject<P extends PromiseLike<object>>(
   subject: string,
   call: () => P,
   log: EventLog,
 ): Promise<Accepted<P>> {
-  const answer = await callObject(subject, call, new Deadline(OBJECT_DEADLINE_MS), log);
-  if ("code" in answer) throw errorOf(subject, answer);
+  const trying = tryObject(subject, call, new Deadline(OBJECT_DEADLINE_MS), log);
+  const answer = (await within(OBJECT_DEADLINE_MS, trying)) ?? failureOf(subject, log);
+  if ("code" in answer) throw errorOf(subject, answer as Refusal);
   return answer as Accepted<P>;
 }
 

@@ -8,6 +8,7 @@ const CALLER = `export default {
       return Response.json([await env.IDS.nextId({ near: request }), await env.IDS.nextId({ near: request.cf })]);
     }
     const { binding, method, args, inRequest } = await request.json();
+    if (method === "fetch") return env[binding].fetch(...args);
     if (inRequest) args.push({ near: new Request("https://app.example.com", { cf: inRequest }) });
     return Response.json(await env[binding][method](...args).catch((error) => ({ thrown: error.message })));
   },
@@ -53,6 +54,10 @@ test.each(METHODS)(
     expect(datacenterOf(await call("WEUR", method, [...first, { datacenter: 4 }]))).toBe(4);
   },
 );
+
+test("a binding's fetch goes to its fixed region too", async () => {
+  expect((await call("WEUR", "fetch", ["http://localhost/id"])).datacenter).toBe(3);
+});
 
 test("a request that came in can be given as it is, or its cf", async () => {
   const ids = await (await miniflare.dispatchFetch("https://app.example.com", { cf: TOKYO })).json();

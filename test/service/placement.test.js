@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Deadline } from "../../src/calls/deadline.ts";
 import { decode } from "../../src/client/index.ts";
-import { callObject } from "../../src/service/object-calls.ts";
+import { tryObject } from "../../src/service/object-calls.ts";
 import { serviceOf } from "../../src/service/service.ts";
 import { expectDistinct, expectProblem, expectRising, inTurn, T } from "../support/expect.js";
 import { ADMIN, startRig } from "../support/rig.js";
@@ -126,7 +126,7 @@ test.each([
 ])("an error marked %o is tried %i times", async (marks, tries) => {
   let calls = 0;
   const call = () => Promise.reject(Object.assign(new Error(`call ${++calls}`), marks));
-  expect(await callObject("pair", call, new Deadline(5000), { writeOnce() {} })).toHaveProperty(
+  expect(await tryObject("pair", call, new Deadline(5000), { writeOnce() {} })).toHaveProperty(
     "code",
     "pair_unavailable",
   );
