@@ -82,7 +82,8 @@ export class Route implements Destination {
       calls.delete(worker);
       this.#learnFrom(worker, answer);
       if ("grant" in answer) {
-        if (troubleIn(answer) && !(outcome.isLastResort && this.#health.isMostlyAhead)) continue;
+        const hasNoBetter = outcome.isLastResort || next === undefined;
+        if (troubleIn(answer) && !(hasNoBetter && this.#health.isMostlyAhead)) continue;
         this.#tookMs = [this.#tookMs[1], outcome.tookMs];
         this.#options.placement.noteLoad?.(answer.load);
         this.#noteLosers(setbacks, worker);

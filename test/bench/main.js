@@ -7,6 +7,7 @@ import { cli } from "./cli.js";
 import { memory, peak, size } from "./footprint.js";
 import { functions, middleware, minting } from "./library.js";
 import { model } from "./model.js";
+import { scrapes, stalled } from "./operating.js";
 import { requests } from "./requests.js";
 import { rare, scale } from "./scale.js";
 
@@ -21,6 +22,8 @@ const SECTIONS = {
   middleware,
   proofs,
   cli,
+  scrapes,
+  stalled,
   size,
   memory,
   peak,
