@@ -60,6 +60,7 @@ export function chooseActions(run) {
     });
   const fetch = () => callers.fetch(anyCount(), anyPair(run));
   const lease = () => callers.lease({ width: world.spread(sequences / 4), ...anyPair(run) });
+  const flood = () => Promise.all(Array.from({ length: 10 }, () => callers.fetch(most, run.pairs[0])));
   const groups = [
     [fetch, fetch, fetch],
     [lease, lease],
@@ -71,7 +72,12 @@ export function chooseActions(run) {
     [() => holder().stamp(loopCount())],
     [() => holder().mint(world.spread(4))],
     [() => holder().mintMany(loopCount())],
+    [() => holder().mix(world.spread(30))],
+    isHeavy && sequences === 8 ? [flood] : [],
   ];
+  // Fetched ids would carry the cursor ahead, and leases begin after it.
+  if (run.story === "wander")
+    return [lease, lease, dayLeases, dayLeases, () => holder().ready(loopCount()), () => holder().mint(1)];
   const share = world.pick([0.4, 0.7, 0.7]);
   const actions = groups.filter(() => world.random() < share).flat();
   return actions.length > 0 ? actions : [fetch];

@@ -18,15 +18,18 @@ export async function campaign(product, { seed, seeds = Infinity, seconds = Infi
   for (; next < seed + seeds && performance.now() < end; next++) {
     if (story && storyOf(next) !== story) continue;
     try {
-      const { story, steps, ids, faults } = await simulate(product, next, { shards });
+      const { story, steps, ids, faults } = await withoutStacks(() => simulate(product, next, { shards }));
       addUp(result.totals, { seeds: 1, steps, ids });
       addUp(result.stories, { [story]: 1 });
       addUp(result.faults, faults);
     } catch (error) {
-      // The trace comes from a replay, which also shows that the seed alone decides the run.
+      // The trace and the stack come from a replay, which also shows that the seed alone decides the run.
       const trace = [];
-      await simulate(product, next, { shards: new Shards(), trace }).catch(() => {});
-      return { ...result, failure: failureOf(error, trace, { seed: next, seeds: 1 }) };
+      const again = await simulate(product, next, { shards: new Shards(), trace }).catch((thrown) => thrown);
+      return {
+        ...result,
+        failure: failureOf(again instanceof Error ? again : error, trace, { seed: next, seeds: 1 }),
+      };
     }
   }
   try {
@@ -35,6 +38,17 @@ export async function campaign(product, { seed, seeds = Infinity, seconds = Infi
     return { ...result, failure: failureOf(error, [], { seed, seeds: next - seed, story }) };
   }
   return result;
+}
+
+/** A run makes hundreds of errors, and their stacks would take a tenth of its time. */
+async function withoutStacks(work) {
+  const limit = Error.stackTraceLimit;
+  Error.stackTraceLimit = 0;
+  try {
+    return await work();
+  } finally {
+    Error.stackTraceLimit = limit;
+  }
 }
 
 /** Plain data, so that it can leave a thread. */

@@ -1,4 +1,4 @@
-import { demand } from "../support/checker.js";
+import { Violation } from "../support/checker.js";
 import { Area } from "../support/space.js";
 import { taskOn } from "./world.js";
 
@@ -34,11 +34,9 @@ export class Device {
     const area = new Area(lease, lease);
     const isSamePair = ({ datacenter, worker }) => datacenter === lease.datacenter && worker === lease.worker;
     const other = this.#given.find((earlier) => isSamePair(earlier.who) && earlier.meets(area));
-    demand(
-      !other,
-      "unique",
-      () => `tabs were handed ${JSON.stringify(other.who)} and ${JSON.stringify(lease)}`,
-    );
+    // Not thrown, since the client would take that for a request that failed.
+    if (other)
+      this.world.fail(new Violation(`unique: tabs were handed ${JSON.stringify([other.who, lease])}`));
     this.#given.push(area);
   }
 

@@ -30,8 +30,10 @@ export function chooseOdds(world) {
 export function chooseBlows(run) {
   const { world, story, hasTrueTime } = run;
   const blows = { ...serviceBlows(run), ...holderBlows(run), ...(!hasTrueTime && clockBlows(run)) };
-  const chosen = Object.entries(blows).filter(() => world.random() < 0.7);
-  const ofStory = Object.entries({ upgrade: upgradeBlows, tabs: tabBlows }[story]?.(run) ?? {});
+  const chosen = Object.entries(blows).filter(() => world.random() < (story === "wander" ? 0.1 : 0.7));
+  const ofStory = Object.entries(
+    { upgrade: upgradeBlows, tabs: tabBlows, wander: wanderBlows }[story]?.(run) ?? {},
+  );
   return [...chosen, ...ofStory, ...ofStory, ...ofStory];
 }
 
@@ -86,6 +88,23 @@ function upgradeBlows({ world, deployment, product }) {
   };
 }
 
+/** From here on the service's clocks agree, `offsetMs` off. */
+export function moveService({ world, deployment }, offsetMs) {
+  world.clockFaultMs += Math.abs(offsetMs - deployment.objects.offsetMs);
+  deployment.setClocks(offsetMs);
+  return `the service, to ${offsetMs} ms off`;
+}
+
+/** The service's time goes to and fro, back into windows and days that it has used or forgotten. */
+function wanderBlows(run) {
+  const { world } = run;
+  const rangeMs = world.pick([8000, 200_000, 200_000, 60 * DAY_MS, 60 * DAY_MS]);
+  return {
+    "service's time wanders": () =>
+      moveService(run, world.pick([0, world.below(rangeMs), world.below(rangeMs)])),
+  };
+}
+
 /** Tabs mostly open with no network, which is when they use the store. */
 function tabBlows({ world, holders }) {
   const reload = (index) => {
@@ -134,10 +153,10 @@ function holderBlows({ world, holders }) {
   };
 }
 
-function clockBlows({ world, deployment, holders, story }) {
+function clockBlows({ world, deployment, holders, story, clocks }) {
   // The pause of a takeover is measured on the clock, so the old deployment's must be right.
   const serviceMachines = () =>
-    story === "takeover" && !deployment.settings.floorMs ? [] : deployment.machines;
+    clocks !== "faulty" || (story === "takeover" && !deployment.settings.floorMs) ? [] : deployment.machines;
   const anyMachine = () => world.pick([...serviceMachines(), ...holders.map(({ machine }) => machine)]);
   const distanceMs = () =>
     world.pick([

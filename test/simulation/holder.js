@@ -21,6 +21,7 @@ const isId = (text) => /^\d+$/.test(text);
 export class Holder {
   /** The leases that it was given, in order, each as `{ pair, area }`. */
   leases = [];
+  requests = 0;
   /** The longest that it has waited for a lease, which is how far off its time may be. */
   slowestMs = 0;
   /** The highest id that has been returned, and the lease that it came from. */
@@ -61,6 +62,7 @@ export class Holder {
     return async (fields) => {
       const { world } = this;
       const askedAt = world.now;
+      this.requests++;
       const reply = await method(fields);
       if (world.trace)
         world.note(`${this.machine.name} asked ${JSON.stringify(fields)}, and gets ${JSON.stringify(reply)}`);
@@ -167,7 +169,7 @@ export class Holder {
     const isServed = await this.run.callers.outcome(request, this.client.mint(call), (id) => {
       minted = this.#check(request, [id], true);
     });
-    const hasNewLease = this.world.now - this.#leasedAt <= NOTICE_MS;
+    const hasNewLease = this.world.now - this.#leasedAt <= NOTICE_MS + this.world.leastTimerMs;
     if (!(isServed || hasNewLease || this.isOld || this.options.whenExpired === "backdate")) {
       const ids = this.#loop("mintSync", 1, call);
       demand(ids.length === 0, "progress", () => `${request.who} failed, though mintSync works`);
@@ -175,14 +177,38 @@ export class Holder {
     return minted;
   }
 
+  /** Whether `mint()` gives an id of the true time, however wrong its clock has been. */
+  mintOnTime() {
+    return this.#on(async (call) => {
+      const minted = await this.#mintOne(call);
+      const aheadMs = minted && this.run.checker.fieldsOf(minted.id).time - this.world.now;
+      // A lead of under a minute is not given up, and `mintSync` may have added a minute to it.
+      return Math.abs(aheadMs) <= 2 * MAX_AHEAD_MS + (this.device ?? this).slowestMs;
+    });
+  }
+
+  /** Each way of minting in turn, with as little time between them as there can be. */
+  mix(count) {
+    if (this.isOld) return this.ready(count);
+    return this.#on(async (call) => {
+      this.#loop("mintSync", count, call);
+      await this.#mintMany(count, call);
+      this.#loop("mintSync", count, call);
+      await this.#mintOne(call);
+      return this.#loop("stamp", count, call).length === count;
+    });
+  }
+
   mintMany(count) {
     if (this.isOld) return this.ready(count);
-    return this.#on((call) => {
-      const request = this.#begin(`mintMany ${count}`);
-      return this.run.callers.outcome(request, this.client.mintMany(count, call), (ids) => {
-        demand(ids.length === count, "progress", () => `${request.who} got ${ids.length} ids`);
-        this.#check(request, ids, true);
-      });
+    return this.#on((call) => this.#mintMany(count, call));
+  }
+
+  #mintMany(count, call) {
+    const request = this.#begin(`mintMany ${count}`);
+    return this.run.callers.outcome(request, this.client.mintMany(count, call), (ids) => {
+      demand(ids.length === count, "progress", () => `${request.who} got ${ids.length} ids`);
+      this.#check(request, ids, true);
     });
   }
 

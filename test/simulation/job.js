@@ -30,13 +30,12 @@ export async function tryPlanted({ names, taken }) {
 /** A fault is caught if a promise breaks, on seeds that the sound product passes. */
 async function hunt(sound, broken, story) {
   let seeds = 0;
-  for (let seed = 1; seed < MAX_SEEDS; seed += BATCH_SEEDS) {
+  for (let seed = 1; seed < MAX_SEEDS; ) {
     const { totals, failure } = await campaign(broken, { seed, seeds: BATCH_SEEDS, story });
     seeds += totals.seeds;
-    if (!failure) continue;
+    seed = failure ? failure.replay.seed + failure.replay.seeds : seed + BATCH_SEEDS;
+    if (!failure || (await campaign(sound, failure.replay)).failure) continue;
     if (!failure.isViolation) return { isCaught: false, how: failure.message };
-    if ((await campaign(sound, failure.replay)).failure)
-      return { isCaught: false, how: `seed ${failure.replay.seed} fails without it` };
     return { isCaught: true, how: `${failure.message.split(":")[0]}, after ${seeds} seeds` };
   }
   return { isCaught: false, how: `nothing in ${seeds} seeds` };

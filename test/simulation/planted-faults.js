@@ -25,7 +25,7 @@ export const PLANTED = [
   ["never wait", "storm", SEQUENCE, "if (waitMs > 0)", "if (false)"],
   ["start every millisecond at sequence 0", "storm", SEQUENCE, "count, time, freshSlot)", "count, time, 0)"],
   ["ignore IDS_ABOVE in the object", "storm", SEQUENCE, "earliest >= terms.notBefore", "true"],
-  ["follow the clock back", "storm", "core/cursor.ts", "now > cursor.time", "now !== cursor.time"],
+  ["follow the clock back", "storm", SEQUENCE, "Math.max(now, this.position, this.#startsAt)", "Math.max(now, this.#startsAt)", "runAfter(this.#cursor,", "runAfter(time < this.position - 1000 ? { time: 0, used: 0 } : this.#cursor,"],
   ["forgive no rollback", "storm", "core/pace.ts", "return this.#reading + Math.ceil(this.#forgivenMs);", "return now;"],
   ["skip the registry", "storm", "objects/registry.ts", "if (refusal) return refusal;", ""],
   ["open a sequence twice", "storm", "objects/sequencer.ts", "this.#sequence ??=", "this.#sequence ="],
@@ -40,7 +40,7 @@ export const PLANTED = [
   ["let the odd lane reach into the day lane", "storm", "core/lanes.ts", "fetched: 10 * part", "fetched: 11 * part"],
   ["begin a burst lease under fetched ids", "storm", SEQUENCE, "Math.max(pacedAt, this.position + 1)", "pacedAt"],
   ["give two windows the same sequences", "storm", BURSTS, "(window % 2) * lanes.burst", "0"],
-  ["go back to an earlier window", "storm", BURSTS, "Math.max(earliest, ledger.window * WINDOW_MS)", "earliest"],
+  ["go back to an earlier window", "wander", BURSTS, "Math.max(earliest, ledger.window * WINDOW_MS)", "earliest"],
   ["open no window while the clock is behind", "storm", SEQUENCE, "Math.max(pacedAt, this.position + 1)", "Math.max(now, this.position + 1)"],
 
   // Day leases
@@ -55,8 +55,8 @@ export const PLANTED = [
   ["let a lease pass midnight", "storm", DAYS, "Math.min((day + 1) * DAY_MS, end)", "Math.min((day + 1) * DAY_MS + 1, end)"],
   ["shuffle beyond the day lane", "storm", DAYS, "Math.min(lane - 1, MAX_MASK)", "MAX_MASK"],
   ["shuffle each tier in its own way", "storm", DAYS, "Math.min(lane - 1, MAX_MASK)", "Math.min(lane - 1, MAX_MASK) >> (index % 2)"],
-  ["open a forgotten day again", "storm", DAYS, "request.after, ledger.firstDay * DAY_MS)", "request.after)"],
-  ["forget a day and leave it open", "storm", DAYS, "forgotten.day + 1", "forgotten.day"],
+  ["open a forgotten day again", "wander", DAYS, "request.after, ledger.firstDay * DAY_MS)", "request.after)"],
+  ["forget a day and leave it open", "wander", DAYS, "forgotten.day + 1", "forgotten.day"],
   ["forget days by the clock", "storm", DAYS, "ledger.openDays.map(", "ledger.openDays.filter(({ day }) => day >= dayOf(now)).map("],
 
   // The upgrade from format 1
@@ -83,11 +83,11 @@ export const PLANTED = [
   ["mint without the shuffle", "storm", MINTER, "stride, mask }", "stride, mask: 0 }"],
   ["shuffle by another hash", "storm", "id/run.ts", "mixed >>> 13", "mixed >>> 15"],
   ["grant leases that do not shuffle", "steady", DAYS, "Math.min(lane - 1, MAX_MASK)", "width - 1"],
-  ["keep the old leases on starting afresh", "storm", HOLDER, "this.#hand = new Hand();", "this.#hand = Object.assign(new Hand(), { days: this.#hand.days, burst: this.#hand.burst }); this.#hand.takeAny(0, 1);"],
-  ["never start afresh", "storm", HOLDER, "this.#hand = new Hand();", "return;"],
-  ["start afresh at any step back", "storm", HOLDER, "this.#actedAt - this.#clock.now > MAX_ERROR_MS", "this.#actedAt - this.#clock.now > 0"],
-  ["mint any distance ahead", "", HOLDER, "const lastStart = now + MAX_ERROR_MS;", "const lastStart = now + 100 * MAX_ERROR_MS;"],
-  ["renew day leases too late", "outage", HOLDER, "24 * this.#options.days +", "24 * this.#options.days - 12 +"],
+  ["keep the old leases on starting afresh", "wander", HOLDER, "MAX_ERROR_MS) this.#startAfresh();", "MAX_ERROR_MS) { const { days, burst } = this.#hand; this.#startAfresh(); Object.assign(this.#hand, { days, burst }); }"],
+  ["never start afresh", "wander", HOLDER, "MAX_ERROR_MS) this.#startAfresh();", "MAX_ERROR_MS);"],
+  ["start afresh at any step back", "wander", HOLDER, "this.#actedAt - this.#clock.now > MAX_ERROR_MS", "this.#actedAt - this.#clock.now > 0"],
+  ["mint any distance ahead", "tabs", HOLDER, "const lastStart = now + MAX_ERROR_MS;", "const lastStart = now + 100 * MAX_ERROR_MS;"],
+  ["renew day leases too late", "outage", "mint/day-supply.ts", "MARGIN_HOURS = 4", "MARGIN_HOURS = -8"],
   ["keep no reserve", "outage", HAND, "RESERVE_IDS = 12_000", "RESERVE_IDS = 1"],
   ["take the device's time for the service's", "", "mint/clock.ts", "this.#offsetMs = offsetMs;", ""],
   ["never doubt the time", "storm", "mint/clock.ts", "Math.abs(leapMs) > LEAP_MS", "false"],
@@ -95,7 +95,7 @@ export const PLANTED = [
   ["keep the buffer past a batch", "storm", "client/client.ts", "buffer.refill();", ""],
   ["serve waiting callers out of turn", "storm", "mint/queue.ts", "for (const order of this.#orders)", "for (const order of [...this.#orders].reverse())"],
   ["fail a late mint that mintSync would serve", "storm", "mint/queue.ts", 'isLate ? "prompt" : "paced"', '"paced"'],
-  ["renew for ever with no caller", "storm", "mint/keeper.ts", "followUps - 1", "followUps"],
+  ["renew for ever with no caller", "", "mint/keeper.ts", "followUps - 1", "followUps"],
   ["wait for ever on a cancelled renewal", "storm", "mint/keeper.ts", "IN_WORKERS ? PATIENCE_IN_WORKERS_MS : Infinity", "Infinity"],
 
   // A device's store

@@ -1,5 +1,5 @@
 // Runs with healthy clocks and one holder, for the promises that take many ids or many hours to test.
-import { Shards } from "../support/checker.js";
+import { demand, Shards } from "../support/checker.js";
 import { anyMachine } from "./actions.js";
 import { Device } from "./device.js";
 import { sleep } from "./faults.js";
@@ -20,7 +20,10 @@ export async function outage(run) {
   const days = world.pick([undefined, undefined, 7, 1 + world.below(7)]);
   const machine = anyMachine(world, 0);
   const device = machine.isDevice && world.random() < 0.4 ? new Device(run, machine) : undefined;
-  let holder = new Holder(run, machine, { days, device, width: world.pick([undefined, undefined, 4]) });
+  const keepAlive = machine.isDevice && world.random() < 0.3;
+  machine.leastIntervalMs = HOUR_MS;
+  const width = keepAlive ? undefined : world.pick([undefined, undefined, 4]);
+  let holder = new Holder(run, machine, { days, device, keepAlive, width });
   const mustMint = (when) => mustServe(world, `mintSync ${when}`, 0, () => holder.mintSync(world.spread(20)));
   const pass = async (ms) => {
     if (machine.isDevice && ms > 0 && world.random() < 0.4) world.count("sleep", sleep(world, machine, ms));
@@ -28,7 +31,8 @@ export async function outage(run) {
   };
 
   await mustServe(world, "ready", 0, () => holder.ready(1));
-  for (let uses = world.below(6); uses > 0; uses--) {
+  if (keepAlive) await idle(world, holder);
+  for (let uses = keepAlive ? 0 : world.below(6); uses > 0; uses--) {
     await pass(world.below(DAY_MS));
     await mustMint("between renewals");
     await world.run(SETTLE_MS);
@@ -53,12 +57,27 @@ export async function outage(run) {
     await mustMint("in an outage");
   }
 
-  // Past its leases it may refuse, but not misdate an id, and `stamp` has the reserve.
-  await pass(world.below(4 * DAY_MS));
-  await mustServe(world, "a try", 0, () => holder.mintSync(1).then(() => true));
+  // Near the end of its leases and past it, it may refuse but not misdate an id, and `stamp` has the reserve.
+  const endsAt = Math.max(...holder.leases.map(({ area }) => area.until));
+  for (const time of [endsAt - world.spread(20_000), endsAt + world.spread(4 * DAY_MS)]) {
+    await pass(Math.max(0, time - world.now));
+    await mustServe(world, "a try", 0, () => holder.mintSync(20).then(() => true));
+  }
   await mustServe(world, "stamp after an outage", 0, () => holder.stamp(world.random() < 0.02 ? 10_000 : 20));
   world.outage = undefined;
   await mustServe(world, "mint after an outage", 75_000, () => holder.mint(1));
+}
+
+/** A holder that renews by itself stays covered without being used, for three requests a day. */
+async function idle(world, holder) {
+  const [before, ms] = [holder.requests, world.below(4 * DAY_MS)];
+  await world.run(ms);
+  const requests = holder.requests - before;
+  demand(
+    requests <= 3 * Math.ceil(ms / DAY_MS),
+    "progress",
+    () => `an idle holder made ${requests} requests in ${ms} ms`,
+  );
 }
 
 /** How far an id of a slow holder may be from the time of its call. */

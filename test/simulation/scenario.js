@@ -11,17 +11,20 @@ const DEFAULT_BITS = "41,5,5,12";
 const DAY_LAYOUTS = ["41,1,0,6", "41,1,0,6", "41,1,1,7", "41,2,2,8", DEFAULT_BITS];
 const LAYOUTS = ["41,1,0,3", "41,1,1,3", ...DAY_LAYOUTS, DEFAULT_BITS];
 
+const CLOCKS = ["healthy", "healthy", "faulty", "faulty", "faulty", "faulty on holders"];
+
 /** What a seed may be about, and in how many runs of 100. The costly ones are rare. */
 const STORIES = {
-  storm: { share: 48, play: stormAndCalm, layouts: LAYOUTS },
+  storm: { share: 40, play: stormAndCalm, layouts: LAYOUTS },
   upgrade: { share: 18, play: stormAndCalm, layouts: LAYOUTS },
   takeover: { share: 12, play: stormAndCalm, layouts: DAY_LAYOUTS },
+  wander: { share: 8, play: stormAndCalm, layouts: ["41,1,0,6"], clocks: "faulty" },
   tabs: { share: 10, play: stormAndCalm, layouts: DAY_LAYOUTS },
-  outage: { share: 10, play: outage, layouts: ["41,2,2,8", DEFAULT_BITS], isHealthy: true },
-  steady: { share: 2, play: steady, layouts: [DEFAULT_BITS], isHealthy: true },
+  outage: { share: 10, play: outage, layouts: ["41,2,2,8", DEFAULT_BITS], clocks: "healthy" },
+  steady: { share: 2, play: steady, layouts: [DEFAULT_BITS], clocks: "healthy" },
 };
-/** Far more steps than the calls under way can need: only work that renews itself for ever takes so many. */
-const MAX_STEPS_BETWEEN_TURNS = 100_000;
+/** Far longer than any call takes, with all the renewals that it sets off. */
+const MAX_BUSY_MS = 300_000;
 
 export const STORY_NAMES = Object.keys(STORIES);
 const DECK = Object.entries(STORIES).flatMap(([name, { share }]) => Array(share).fill(name));
@@ -33,28 +36,27 @@ export const storyOf = (seed) => new World(seed).pick(DECK);
 export async function simulate(product, seed, { shards, trace }) {
   const world = new World(seed, trace);
   const story = world.pick(DECK);
-  const { play, layouts, isHealthy } = STORIES[story];
+  const { play, layouts, clocks = world.pick(CLOCKS) } = STORIES[story];
   product.host.world = world;
-  world.maxSteps = MAX_STEPS_BETWEEN_TURNS;
+  world.maxBusyMs = MAX_BUSY_MS;
   const midnight = (19_700 + world.below(1000)) * DAY_MS;
   world.startAt(midnight - world.pick([world.spread(100_000), world.below(DAY_MS)]));
+  world.leastTimerMs = world.pick([0, 30, 80, 80, 80]);
   world.latencyMs = world.pick([1, 3, 20, 120]);
   const settings = {
     epoch: 1288834974657,
     bits: world.pick(layouts),
     policy: world.pick(["hold", "hold", "standby", "reject"]),
   };
-  const hasTrueTime = isHealthy || world.random() < 0.35;
-  world.note(
-    `${story} from ${world.start}: ${JSON.stringify(settings)}, with ${hasTrueTime ? "healthy" : "faulty"} clocks`,
-  );
+  const hasTrueTime = clocks === "healthy";
+  world.note(`${story} from ${world.start}: ${JSON.stringify(settings)}, with clocks that are ${clocks}`);
 
   const checker = new Checker();
   const grants = new Grants();
   const release = story === "upgrade" ? product.release1.inWorkers : product.inWorkers;
   const deployment = new Deployment(world, { product, release, settings, checker, grants });
   const sequences = 2 ** settings.bits.split(",")[3];
-  const run = { story, world, product, deployment, checker, grants, shards, sequences, hasTrueTime };
+  const run = { story, world, product, deployment, checker, grants, shards, sequences, clocks, hasTrueTime };
   run.callers = new Callers(run);
   await play(run);
   checker.finish();

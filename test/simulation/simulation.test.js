@@ -10,7 +10,7 @@ test("the promises hold through every kind of fault", async () => {
   const { failure, faults, stories, totals } = await campaign(product, { seed: 1, seeds: 600 });
   expect(failure).toBeUndefined();
   expect(Object.keys(stories).sort()).toEqual(STORY_NAMES.toSorted());
-  expect(Object.keys(faults)).toHaveLength(36);
+  expect(Object.keys(faults)).toHaveLength(37);
   expect(totals.ids).toBeGreaterThan(100_000);
 }, 120_000);
 

@@ -1,5 +1,5 @@
 import { chooseActions, chooseHolders } from "./actions.js";
-import { chooseBlows, chooseOdds } from "./faults.js";
+import { chooseBlows, chooseOdds, moveService } from "./faults.js";
 import { mustServe } from "./progress.js";
 import { DAY_MS, Machine, taskOn, YEAR_MS } from "./world.js";
 
@@ -7,6 +7,8 @@ import { DAY_MS, Machine, taskOn, YEAR_MS } from "./world.js";
 const FETCH_RECOVERY_MS = 15_000;
 /** Leases and minting are served within this: a drained lane, or a holder that ran ahead, waits for a new window. */
 const LEASE_RECOVERY_MS = 75_000;
+/** A holder that has failed to ask the time rests for up to five minutes. */
+const TIME_RECOVERY_MS = 330_000;
 
 /** A storm of faults, then a calm in which every caller must be served. */
 export async function stormAndCalm(run) {
@@ -77,9 +79,9 @@ async function calm(run) {
     await mustServe(world, "an edge id", 0, () => callers.edge(1));
   };
   // Clocks that were ahead have left state in the future. Only `reject` may refuse until then.
-  if (deployment.isolates.some(({ settings }) => settings.policy === "reject") && !run.hasTrueTime) {
+  if (deployment.isolates.some(({ settings }) => settings.policy === "reject") && run.clocks === "faulty") {
     const latest = Math.max(...deployment.hosts.map(({ disk }) => disk.get("state")?.lastTimestamp ?? 0));
-    moveService(run, Math.max(0, latest + 2000 - world.now));
+    world.note(moveService(run, Math.max(0, latest + 2000 - world.now)));
   }
   await mustFetch();
 
@@ -101,6 +103,7 @@ async function calm(run) {
     if (holder.isOld && !run.hasTrueTime) continue;
     await mustServe(world, `mint on ${name}`, LEASE_RECOVERY_MS, () => holder.mint(1));
     await mustServe(world, `ready on ${name}`, LEASE_RECOVERY_MS, () => holder.ready(1));
+    if (run.clocks === "faulty on holders" && holder.machine.isDevice) await mustRegainTime(run, holder);
   }
 
   if (run.hasTrueTime && run.sequences === 4096) {
@@ -113,6 +116,12 @@ async function calm(run) {
   }
 }
 
+/** A device notices that its clock was set, since it has two, and soon has the service's time again. */
+async function mustRegainTime({ world }, holder) {
+  await world.run(FETCH_RECOVERY_MS);
+  await mustServe(world, `true time on ${holder.machine.name}`, TIME_RECOVERY_MS, () => holder.mintOnTime());
+}
+
 /** Clocks run true from here on, but are not set right: the service's agree, and may all be far behind. */
 async function stopFaults(run) {
   const { world, deployment, holders } = run;
@@ -121,8 +130,9 @@ async function stopFaults(run) {
   world.note("faults stop");
   deployment.finishUpgrade();
   const { floorMs } = deployment.settings;
-  if (!run.hasTrueTime)
-    moveService(run, floorMs ? 0 : -world.pick([0, 0, 600_000, world.spread(3 * YEAR_MS)]));
+  if (run.clocks === "faulty") {
+    world.note(moveService(run, floorMs ? 0 : -world.pick([0, 0, 600_000, world.spread(3 * YEAR_MS)])));
+  }
   for (const { machine } of holders) machine.set(machine.wall(world.now) - world.now);
   await world.run(Math.max(FETCH_RECOVERY_MS, floorMs ? floorMs + 1 - world.now : 0));
 
@@ -134,10 +144,4 @@ async function stopFaults(run) {
       deployment.deploy(index, { epoch, bits });
     }
   }
-}
-
-function moveService({ world, deployment }, offsetMs) {
-  world.note(`the service's clocks are ${offsetMs} ms off from here on`);
-  world.clockFaultMs += Math.abs(offsetMs - deployment.objects.offsetMs);
-  deployment.setClocks(offsetMs);
 }

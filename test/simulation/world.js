@@ -5,6 +5,9 @@ export const HOUR_MS = 3_600_000;
 export const DAY_MS = 24 * HOUR_MS;
 export const YEAR_MS = 365 * DAY_MS;
 
+const PAUSE_MS = 60_000;
+const PROMPT_TIMER_MS = 4;
+
 /** A machine's clocks. In Workers both are the wall clock; a device also has a monotonic one. */
 export class Machine {
   offsetMs = 0;
@@ -14,6 +17,8 @@ export class Machine {
   asleepUntil = 0;
   /** The sleep that the monotonic clock did not count. */
   lostMs = 0;
+  /** The shortest interval that its timers keep, as in a tab that is throttled. */
+  leastIntervalMs = 0;
 
   constructor(name, isDevice = false) {
     this.name = name;
@@ -39,13 +44,15 @@ export const taskOn = (machine) => ({ machine, isAlive: true, lagMs: 0 });
 /** True time, chance and the queue of events. The clock stands still inside a step, as in production. */
 export class World {
   steps = 0;
-  /** The most steps of one `run`. */
-  maxSteps = Infinity;
+  /** Work that goes on for longer than this within one `run`, with no pause of a minute, is taken to be endless. */
+  maxBusyMs = Infinity;
   faults = {};
   /** Each kind's chance; empty once faults stop. */
   odds = {};
   /** While set, no call arrives: each is `refused`, or the network is `silent`. */
   outage = undefined;
+  /** All but the shortest timers take at least this long, as on a busy machine. Calls that wait then cost fewer steps. */
+  leastTimerMs = 0;
   /** How far clocks have been moved, all told. */
   clockFaultMs = 0;
   task = undefined;
@@ -88,12 +95,14 @@ export class World {
   wallNow = () => this.task.machine.wall(this.now) - this.task.lagMs;
   tickNow = () =>
     this.task.machine.isDevice ? this.now - this.start - this.task.machine.lostMs : this.wallNow();
-  setTimeout = (run, ms) => this.after(Math.max(0, Math.floor(ms)), this.task, run);
+  setTimeout = (run, ms) =>
+    this.after(Math.max(ms < PROMPT_TIMER_MS ? 0 : this.leastTimerMs, Math.floor(ms)), this.task, run);
   log = (line) => this.note(line);
   clearTimeout = (event) => {
     if (event) event.run = undefined;
   };
-  setInterval = (run, ms) => {
+  setInterval = (run, wantedMs) => {
+    const ms = Math.max(wantedMs, this.task.machine.leastIntervalMs);
     const timer = { run };
     const tick = () => {
       timer.run?.();
@@ -120,18 +129,21 @@ export class World {
   /** Runs events for `ms`, or until `isDone()`. */
   async run(ms, isDone) {
     const end = this.now + ms;
-    const lastStep = this.steps + this.maxSteps;
+    let busySince = this.now;
     while (this.#events.at(-1)?.at <= end && !isDone?.()) {
       const event = this.#events.pop();
       const { task, run } = event;
       if (!run || !task.isAlive) continue;
+      if (event.at - this.now > PAUSE_MS) busySince = event.at;
       this.now = event.at;
+      if (this.now - busySince > this.maxBusyMs)
+        throw new Violation("progress: work goes on that nobody waits for");
       if (task.machine.asleepUntil > this.now) {
         this.after(task.machine.asleepUntil - this.now, task, () => event.run?.());
         continue;
       }
       this.task = task;
-      if (++this.steps > lastStep) throw new Violation("progress: work goes on that nobody waits for");
+      this.steps++;
       run();
       // A tick comes only after every promise reaction has run.
       await new Promise(process.nextTick);
