@@ -73,6 +73,7 @@ test.each([
   ]);
   checker.finish();
   expect(checker.ids).toBe(3 * 3520);
+  expect(new Set(refused)).toEqual(new Set(["POST /day-leases"]));
   // Of the 520 calls that could have asked again, few did.
   expect(refused.length).toBeLessThan(10);
 });

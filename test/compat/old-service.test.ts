@@ -32,3 +32,10 @@ test("the new middleware stamps requests with ids from release 1, by URL and wit
   expectRising(ids);
   expect(Math.abs(decode(ids[0]).timestamp - Date.now())).toBeLessThan(10_000);
 });
+
+test("mintMany and stamp work on release 1's leases", async () => {
+  const client = connect(createClient, { url: (await startRelease1({ API_KEYS: KEY })).url, apiKey: KEY });
+  const ids = [...(await client.mintMany(20_000)), client.stamp()];
+  expectRising(ids);
+  expect(Math.abs(decode(ids.at(-1)).timestamp - Date.now())).toBeLessThan(10_000);
+});

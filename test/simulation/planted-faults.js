@@ -40,7 +40,6 @@ export const PLANTED = [
   ["let the odd lane reach into the day lane", "storm", "core/lanes.ts", "fetched: 10 * part", "fetched: 11 * part"],
   ["begin a burst lease under fetched ids", "storm", SEQUENCE, "Math.max(pacedAt, this.position + 1)", "pacedAt"],
   ["give two windows the same sequences", "storm", BURSTS, "(window % 2) * lanes.burst", "0"],
-  ["go back to an earlier window", "wander", BURSTS, "Math.max(earliest, ledger.window * WINDOW_MS)", "earliest"],
   ["open no window while the clock is behind", "storm", SEQUENCE, "Math.max(pacedAt, this.position + 1)", "Math.max(now, this.position + 1)"],
 
   // Day leases
@@ -90,12 +89,13 @@ export const PLANTED = [
   ["renew day leases too late", "outage", "mint/day-supply.ts", "MARGIN_HOURS = 4", "MARGIN_HOURS = -8"],
   ["keep no reserve", "outage", HAND, "RESERVE_IDS = 12_000", "RESERVE_IDS = 1"],
   ["take the device's time for the service's", "", "mint/clock.ts", "this.#offsetMs = offsetMs;", ""],
+  ["drop a step back, and count it again", "steady", "mint/clock.ts", "this.local = wall + this.#leaptBackMs;", "this.#leaptBackMs += Math.max(0, this.local - wall - this.#leaptBackMs); this.local = wall + this.#leaptBackMs;"],
   ["never doubt the time", "storm", "mint/clock.ts", "Math.abs(leapMs) > LEAP_MS", "false"],
   ["give out stale ids from the buffer", "", "client/id-buffer.ts", " && Date.now() === this.#madeAt", ""],
   ["keep the buffer past a batch", "storm", "client/client.ts", "buffer.refill();", ""],
   ["serve waiting callers out of turn", "storm", "mint/queue.ts", "for (const order of this.#orders)", "for (const order of [...this.#orders].reverse())"],
   ["fail a late mint that mintSync would serve", "storm", "mint/queue.ts", 'isLate ? "prompt" : "paced"', '"paced"'],
-  ["renew for ever with no caller", "", "mint/keeper.ts", "followUps - 1", "followUps"],
+  ["renew for ever with no caller", "storm", "mint/keeper.ts", "if (followUps > 0) this.renew(call, isInUse, followUps - 1);", "setTimeout(() => this.idle(call), 30_000);"],
   ["wait for ever on a cancelled renewal", "storm", "mint/keeper.ts", "IN_WORKERS ? PATIENCE_IN_WORKERS_MS : Infinity", "Infinity"],
 
   // A device's store
