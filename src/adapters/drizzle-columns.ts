@@ -3,7 +3,7 @@ import { customType as mysqlType } from "drizzle-orm/mysql-core";
 import { customType as pgType } from "drizzle-orm/pg-core";
 import { customType as sqliteType } from "drizzle-orm/sqlite-core";
 import { invalid, mustBe } from "../id/error.ts";
-import { compare, type Id, readDecimal } from "../id/read.ts";
+import { compare, type Id, parse } from "../id/read.ts";
 
 /** The greatest value of a signed 64-bit column. */
 const MAX_STORED = "9223372036854775807";
@@ -65,13 +65,13 @@ function storedAs(sqlType: string, spell: (id: string) => string | bigint) {
     // Drizzle keeps nulls from a column, except those that fill a placeholder.
     if (id === null) return null;
     if (compare(id, MAX_STORED) > 0) throw mustBe("id", `at most ${MAX_STORED} to fit its column`, id);
-    return spell(readDecimal(id));
+    return spell(parse(id));
   }
   return { dataType: () => sqlType, toDriver, fromDriver };
 }
 
 function fromDriver(value: unknown): string {
-  if (typeof value !== "number") return readDecimal(value as Id);
+  if (typeof value !== "number") return parse(value as Id);
   if (Number.isSafeInteger(value)) return String(value);
   throw invalid(
     "an id was rounded on its way from the database. Wrap the database in withIds(). " +

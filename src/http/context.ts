@@ -1,6 +1,6 @@
 import type { Context as HonoContext } from "hono";
+import { EventLog } from "../log/events.ts";
 import type { Env } from "../service/env.ts";
-import { EventLog } from "../service/events.ts";
 import { fixedRegionOf } from "../service/near.ts";
 import { type Caller, serviceOf } from "../service/service.ts";
 import { Monitor } from "../service/status.ts";

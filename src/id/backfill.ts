@@ -1,11 +1,10 @@
 import { write } from "./encoding.ts";
 import { invalid, mustBe } from "./error.ts";
 import { FORMAT_KEYS, type FormatOptions, resolveFormat } from "./format.ts";
-import { formatTime } from "./iso-time.ts";
 import { pack } from "./layout.ts";
 import { checkKeys } from "./options.ts";
 import { readPair } from "./parts.ts";
-import { parseTime, type Time } from "./time.ts";
+import { formatTime, parseTime, type Time } from "./time.ts";
 
 export interface BackfillOptions extends FormatOptions {
   readonly datacenter: number | bigint;

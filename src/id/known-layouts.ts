@@ -1,7 +1,6 @@
 import { invalid, quote } from "./error.ts";
-import { formatTime } from "./iso-time.ts";
 import { DEFAULT_LAYOUT, type Layout } from "./layout.ts";
-import { parseTime, type Time } from "./time.ts";
+import { formatTime, parseTime, type Time } from "./time.ts";
 
 export const KNOWN_LAYOUTS = {
   twitter: DEFAULT_LAYOUT,

@@ -1,13 +1,12 @@
 import { write } from "./encoding.ts";
 import { checkWhole, invalid, mustBe } from "./error.ts";
 import { type Format, resolveFormat } from "./format.ts";
-import { formatTime } from "./iso-time.ts";
 import { LAST_COUNTED_ID } from "./known-layouts.ts";
 import { firstIdAt, type Pair, pack, type Shape } from "./layout.ts";
 import { checkKeys, type Optional, optionIn } from "./options.ts";
 import { digitsOf, unwrap } from "./pasted.ts";
 import { cleanValueOf, type Id, readId } from "./read.ts";
-import { parseTime, type Time } from "./time.ts";
+import { formatTime, parseTime, type Time } from "./time.ts";
 
 export interface Parts {
   readonly timestamp: Time;

@@ -39,11 +39,6 @@ export function readId(id: unknown, notation: Notation): bigint {
   return value;
 }
 
-/** The clean decimal of a decimal id as people give it. */
-export function readDecimal(id: Id): string {
-  return readId(id, NOTATIONS.decimal).toString();
-}
-
 function pastedValueOf(text: string, notation: Notation): bigint | undefined {
   const clean = cleanValueOf(text, notation);
   if (clean !== undefined) return clean;

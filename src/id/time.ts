@@ -92,3 +92,8 @@ function endOf(start: Date, period: "day" | "month"): number {
     period === "day" ? start.getTime() + DAY_MS : new Date(start).setUTCMonth(start.getUTCMonth() + 1);
   return next - 1;
 }
+
+/** ISO 8601, in UTC. */
+export function formatTime(unixMs: number): string {
+  return new Date(unixMs).toISOString();
+}

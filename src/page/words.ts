@@ -1,5 +1,4 @@
-import { formatTime } from "../id/iso-time.ts";
-import { DAY_MS } from "../id/time.ts";
+import { DAY_MS, formatTime } from "../id/time.ts";
 
 const UNITS = [
   ["year", 365.25 * DAY_MS],

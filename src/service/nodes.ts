@@ -1,11 +1,11 @@
 import { quote, SnowflakeError } from "../id/error.ts";
+import type { EventLog } from "../log/events.ts";
 import { REGISTRY_NAME } from "../objects/format.ts";
 import type { NamedPair, Registry } from "../objects/registry.ts";
 import { STUB_OPTIONS } from "../objects/stubs.ts";
+import { type Accepted, askObject } from "../routing/object-calls.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Env } from "./env.ts";
-import type { EventLog } from "./events.ts";
-import { type Accepted, askObject } from "./object-calls.ts";
 
 export interface Node extends NamedPair {
   readonly standbyDatacenter: number;

@@ -5,17 +5,17 @@ import type { DayLeases, Lease, Slice } from "../core/lease.ts";
 import { invalid, SnowflakeError } from "../id/error.ts";
 import type { Layout, Pair } from "../id/layout.ts";
 import type { Issued } from "../id/run.ts";
-import { DAY_MS } from "../id/time.ts";
+import { DAY_MS, formatTime } from "../id/time.ts";
+import { EventLog } from "../log/events.ts";
+import { Destinations, type Origin } from "../routing/destinations.ts";
+import { IdFetcher } from "../routing/fetcher.ts";
+import type { Answer, Destination, Job } from "../routing/pair-client.ts";
+import type { Need } from "../routing/shortages.ts";
 import { checkPresent, readSettings, type Settings } from "../settings/settings.ts";
-import { Destinations, type Origin } from "./destinations.ts";
 import { Edge } from "./edge.ts";
 import type { Env } from "./env.ts";
-import { EventLog } from "./events.ts";
-import { IdFetcher } from "./fetcher.ts";
 import { type Fields, type FieldsOf, fieldsFor } from "./fields.ts";
 import { Nodes } from "./nodes.ts";
-import type { Answer, Destination, Job } from "./pair-client.ts";
-import type { Need } from "./shortages.ts";
 import { signed } from "./signing.ts";
 
 /** The request at hand. */
@@ -127,7 +127,7 @@ export class Service {
     if (after >= horizonOf(now, days)) return { now, leases: [] };
     checkPresent(this.settings);
     if (now < dayLeasesFrom) {
-      const detail = `day leases begin at ${new Date(dayLeasesFrom).toISOString()}: see SNOWFLAKE_DAY_LEASES_FROM`;
+      const detail = `day leases begin at ${formatTime(dayLeasesFrom)}: see SNOWFLAKE_DAY_LEASES_FROM`;
       throw new SnowflakeError("no_lease_available", detail, { retryAfterMs: dayLeasesFrom - now });
     }
 

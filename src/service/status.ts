@@ -1,17 +1,17 @@
 import { burstRoom } from "../core/burst-ledger.ts";
 import { dayRoom } from "../core/day-ledger.ts";
 import type { Pair, Shape } from "../id/layout.ts";
+import type { EventLog } from "../log/events.ts";
 import { pairNamed, REGISTRY_NAME, sequencerName } from "../objects/format.ts";
 import { leadOf, leasedUntil, type Report } from "../objects/report.ts";
 import type { RosterPage } from "../objects/roster.ts";
 import type { Status } from "../objects/sequencer.ts";
 import { STUB_OPTIONS } from "../objects/stubs.ts";
 import { COUNTED, type Counts, NO_COUNTS } from "../objects/tally.ts";
+import { FAR_AHEAD_MS } from "../routing/health.ts";
+import { askObject } from "../routing/object-calls.ts";
 import type { Settings } from "../settings/settings.ts";
 import type { Env } from "./env.ts";
-import type { EventLog } from "./events.ts";
-import { FAR_AHEAD_MS } from "./health.ts";
-import { askObject } from "./object-calls.ts";
 
 interface Placed extends Pair {
   /** Where the pair's object was asked to be. A node's has no such hint. */

@@ -1,11 +1,10 @@
 import { MAX_DAYS } from "../core/limits.ts";
 import { CLOCK_POLICIES, type ClockPolicy } from "../core/terms.ts";
 import { choose, invalid, SnowflakeError } from "../id/error.ts";
-import { formatTime } from "../id/iso-time.ts";
 import { parseEpoch } from "../id/known-layouts.ts";
 import { DEFAULT_LAYOUT, type Shape, shapeOf } from "../id/layout.ts";
 import { decode } from "../id/parts.ts";
-import { DAY_MS, parseTime } from "../id/time.ts";
+import { DAY_MS, formatTime, parseTime } from "../id/time.ts";
 import { Datacenters } from "./datacenters.ts";
 import { misspellingsIn, type Name, namedKeysIn, unprefixedIn, type Vars } from "./names.ts";
 import { listOf, parseKey, parseOrigin, parseShape, textOf } from "./values.ts";

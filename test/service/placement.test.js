@@ -1,7 +1,7 @@
 import { describe, expect, test } from "vitest";
 import { Deadline } from "../../src/calls/deadline.ts";
 import { decode } from "../../src/client/index.ts";
-import { tryObject } from "../../src/service/object-calls.ts";
+import { tryObject } from "../../src/routing/object-calls.ts";
 import { serviceOf } from "../../src/service/service.ts";
 import { expectDistinct, expectProblem, expectRising, inTurn, T } from "../support/expect.js";
 import { ADMIN, startRig } from "../support/rig.js";

@@ -1,10 +1,10 @@
 import type { WaitUntil } from "../calls/runtime.ts";
 import { invalid } from "../id/error.ts";
 import type { Pair } from "../id/layout.ts";
+import type { EventLog } from "../log/events.ts";
+import type { Sequencer } from "../objects/sequencer.ts";
 import { type Region, regionOf, type Whereabouts } from "../settings/regions.ts";
 import { checkPresent, type Settings } from "../settings/settings.ts";
-import type { Env } from "./env.ts";
-import type { EventLog } from "./events.ts";
 import { type Destination, PairClient, type Wiring } from "./pair-client.ts";
 import { FetchPlacement, LeasePlacement } from "./placement.ts";
 import { Route } from "./route.ts";
@@ -43,7 +43,7 @@ export class Destinations {
     day: new Map(),
   };
 
-  constructor(namespace: Env["SNOWFLAKE_SEQUENCER"], settings: Settings, log: EventLog) {
+  constructor(namespace: DurableObjectNamespace<Sequencer>, settings: Settings, log: EventLog) {
     this.#wiring = { namespace, settings, log, clientOf: (pair) => this.#clientOf(pair) };
   }
 

@@ -2,7 +2,7 @@ import { Deadline } from "../calls/deadline.ts";
 import { retry } from "../calls/retry.ts";
 import type { Refusal } from "../core/terms.ts";
 import { SnowflakeError } from "../id/error.ts";
-import type { EventLog } from "./events.ts";
+import type { EventLog } from "../log/events.ts";
 
 /** The longest that a request waits for one object. */
 export const OBJECT_DEADLINE_MS = 5000;

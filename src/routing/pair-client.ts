@@ -1,18 +1,17 @@
 import type { Deadline } from "../calls/deadline.ts";
 import type { ClockPolicy, Refusal, Terms } from "../core/terms.ts";
 import type { Pair } from "../id/layout.ts";
+import type { EventLog } from "../log/events.ts";
 import { sequencerName } from "../objects/format.ts";
 import type { Sequencer, Served } from "../objects/sequencer.ts";
 import { STUB_OPTIONS } from "../objects/stubs.ts";
 import type { Settings } from "../settings/settings.ts";
-import type { Env } from "./env.ts";
-import type { EventLog } from "./events.ts";
 import { errorOf, failureOf, OBJECT_DEADLINE_MS, tryObject, within } from "./object-calls.ts";
 import type { Need } from "./shortages.ts";
 
 /** What every client of an isolate shares. */
 export interface Wiring {
-  readonly namespace: Env["SNOWFLAKE_SEQUENCER"];
+  readonly namespace: DurableObjectNamespace<Sequencer>;
   readonly settings: Settings;
   readonly log: EventLog;
   clientOf(pair: Pair): PairClient;
