@@ -22,6 +22,8 @@ export class Holder {
   /** The leases that it was given, in order, each as `{ pair, area }`. */
   leases = [];
   requests = 0;
+  /** The most that ids of any date can have carried it ahead. Its ids rise, so true-dated ones wait that out. */
+  overrunMs = 0;
   /** The longest that it has waited for a lease, which is how far off its time may be. */
   slowestMs = 0;
   /** The highest id that has been returned, and the lease that it came from. */
@@ -233,6 +235,7 @@ export class Holder {
     const last = { id: ends[1], lease };
     if (last.id > this.#last.id || this.#mayStartAfresh(last, this.#last)) this.#last = last;
 
+    if (!isTrueDated) this.overrunMs += ids.length * this.leases[lease].area.stride;
     if (isTrueDated && !this.isOld && request.now !== undefined) {
       const errorMs = (this.device ?? this).slowestMs + 2 * MAX_LAG_MS;
       const earliest = request.now - this.leases[first.lease].area.stride - errorMs;

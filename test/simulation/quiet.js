@@ -65,6 +65,7 @@ export async function outage(run) {
   }
   await mustServe(world, "stamp after an outage", 0, () => holder.stamp(world.random() < 0.02 ? 10_000 : 20));
   world.outage = undefined;
+  await world.run(holder.overrunMs);
   await mustServe(world, "mint after an outage", 75_000, () => holder.mint(1));
 }
 

@@ -101,6 +101,7 @@ async function calm(run) {
     await mustServe(world, `nextId on ${name}`, FETCH_RECOVERY_MS, () => holder.fetch(1));
     // Release 1's client needs the service's time never to have gone back.
     if (holder.isOld && !run.hasTrueTime) continue;
+    await world.run(holder.overrunMs);
     await mustServe(world, `mint on ${name}`, LEASE_RECOVERY_MS, () => holder.mint(1));
     await mustServe(world, `ready on ${name}`, LEASE_RECOVERY_MS, () => holder.ready(1));
     if (run.clocks === "faulty on holders" && holder.machine.isDevice) await mustRegainTime(run, holder);
