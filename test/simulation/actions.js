@@ -76,8 +76,13 @@ export function chooseActions(run) {
     isHeavy && sequences === 8 ? [flood] : [],
   ];
   // Fetched ids would carry the cursor ahead, and leases begin after it.
-  if (run.story === "wander")
-    return [lease, lease, dayLeases, dayLeases, () => holder().ready(loopCount()), () => holder().mint(1)];
+  if (run.story === "wander") {
+    const minting = [
+      () => holder().ready(loopCount()),
+      () => holder().mintMany(world.pick([1, world.below(2000) + 1])),
+    ];
+    return [lease, lease, dayLeases, dayLeases, ...minting];
+  }
   const share = world.pick([0.4, 0.7, 0.7]);
   const actions = groups.filter(() => world.random() < share).flat();
   return actions.length > 0 ? actions : [fetch];

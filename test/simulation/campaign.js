@@ -7,11 +7,14 @@ export function addUp(counts, more) {
 }
 
 /**
- * Runs seeds from `seed` on, until `seeds` have been passed, `seconds` have passed or one fails. With
- * `story`, seeds of other stories are skipped.
+ * Runs seeds from `seed` on, until `seeds` have been passed, `seconds` have passed or `maxFailures`
+ * have failed. With `story`, seeds of other stories are skipped.
  */
-export async function campaign(product, { seed, seeds = Infinity, seconds = Infinity, story }) {
-  const result = { totals: { seeds: 0, steps: 0, ids: 0 }, stories: {}, faults: {} };
+export async function campaign(
+  product,
+  { seed, seeds = Infinity, seconds = Infinity, story, maxFailures = 1 },
+) {
+  const result = { totals: { seeds: 0, steps: 0, ids: 0 }, stories: {}, faults: {}, failures: [] };
   const shards = new Shards();
   const end = performance.now() + seconds * 1000;
   let next = seed;
@@ -26,16 +29,18 @@ export async function campaign(product, { seed, seeds = Infinity, seconds = Infi
       // The trace and the stack come from a replay, which also shows that the seed alone decides the run.
       const trace = [];
       const again = await simulate(product, next, { shards: new Shards(), trace }).catch((thrown) => thrown);
-      return {
-        ...result,
-        failure: failureOf(again instanceof Error ? again : error, trace, { seed: next, seeds: 1 }),
-      };
+      if (
+        result.failures.push(
+          failureOf(again instanceof Error ? again : error, trace, { seed: next, seeds: 1 }),
+        ) === maxFailures
+      )
+        return result;
     }
   }
   try {
     shards.finish();
   } catch (error) {
-    return { ...result, failure: failureOf(error, [], { seed, seeds: next - seed, story }) };
+    result.failures.push(failureOf(error, [], { seed, seeds: next - seed, story }));
   }
   return result;
 }

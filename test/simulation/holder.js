@@ -24,7 +24,7 @@ export class Holder {
   requests = 0;
   /** The most that ids of any date can have carried it ahead. Its ids rise, so true-dated ones wait that out. */
   overrunMs = 0;
-  /** The longest that it has waited for a lease, which is how far off its time may be. */
+  /** The longest that it has waited for a reply. */
   slowestMs = 0;
   /** The highest id that has been returned, and the lease that it came from. */
   #last = { id: -1n, lease: -1 };
@@ -36,9 +36,10 @@ export class Holder {
     const { isOld = false, usesWaitUntil = true, device, ...options } = setup;
     const { world, product, deployment } = run;
     Object.assign(this, { run, world, machine, setup, options, isOld, usesWaitUntil, device });
-    const { lease, dayLeases } = deployment.binding;
+    const { lease, dayLeases, claimNode } = deployment.binding;
     const binding = {
       ...deployment.binding,
+      claimNode: this.#watched(claimNode, () => []),
       lease: this.#watched(lease, (one) => [one]),
       dayLeases: this.#watched(dayLeases, ({ leases }) => leases),
     };
@@ -73,6 +74,11 @@ export class Holder {
       if (!this.device) for (const lease of leasesOf(reply)) this.#noteLease(lease);
       return reply;
     };
+  }
+
+  /** How far off its time may be. A node asks for its pair and then for a lease. */
+  get #errorMs() {
+    return (this.device ?? this).slowestMs * (this.options.node ? 2 : 1);
   }
 
   #noteLease(lease) {
@@ -185,7 +191,7 @@ export class Holder {
       const minted = await this.#mintOne(call);
       const aheadMs = minted && this.run.checker.fieldsOf(minted.id).time - this.world.now;
       // A lead of under a minute is not given up, and `mintSync` may have added a minute to it.
-      return Math.abs(aheadMs) <= 2 * MAX_AHEAD_MS + (this.device ?? this).slowestMs;
+      return Math.abs(aheadMs) <= 2 * MAX_AHEAD_MS + this.#errorMs;
     });
   }
 
@@ -237,7 +243,7 @@ export class Holder {
 
     if (!isTrueDated) this.overrunMs += ids.length * this.leases[lease].area.stride;
     if (isTrueDated && !this.isOld && request.now !== undefined) {
-      const errorMs = (this.device ?? this).slowestMs + 2 * MAX_LAG_MS;
+      const errorMs = this.#errorMs + 2 * MAX_LAG_MS;
       const earliest = request.now - this.leases[first.lease].area.stride - errorMs;
       checker.dated(request, ends, earliest, world.now + MAX_AHEAD_MS + MAX_START_LEAD_MS + errorMs);
     }

@@ -31,10 +31,11 @@ export async function tryPlanted({ names, taken }) {
 async function hunt(sound, broken, story) {
   let seeds = 0;
   for (let seed = 1; seed < MAX_SEEDS; ) {
-    const { totals, failure } = await campaign(broken, { seed, seeds: BATCH_SEEDS, story });
+    const { totals, failures } = await campaign(broken, { seed, seeds: BATCH_SEEDS, story });
+    const [failure] = failures;
     seeds += totals.seeds;
     seed = failure ? failure.replay.seed + failure.replay.seeds : seed + BATCH_SEEDS;
-    if (!failure || (await campaign(sound, failure.replay)).failure) continue;
+    if (!failure || (await campaign(sound, failure.replay)).failures.length > 0) continue;
     if (!failure.isViolation) return { isCaught: false, how: failure.message };
     return { isCaught: true, how: `${failure.message.split(":")[0]}, after ${seeds} seeds` };
   }

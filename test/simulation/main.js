@@ -7,6 +7,9 @@ import { inThread } from "./threads.js";
 /** How far apart the jobs' first seeds are, when time and not a count ends them. */
 const OPEN_SHARE = 10_000_000;
 
+/** A job goes on after a seed fails, so that one long run shows more than one fault. */
+const MAX_FAILURES = 5;
+
 const text = { type: "string" };
 const { story, ...numbers } = parseArgs({
   options: { seconds: text, seeds: text, seed: text, jobs: text, story: text, trace: text },
@@ -28,12 +31,15 @@ const { seed, jobs, seconds, seeds = jobs * OPEN_SHARE } = options;
 
 const startOf = (job) => seed + Math.floor((seeds * job) / jobs);
 const results = await Promise.all(
-  Array.from({ length: jobs }, async (_, job) => {
-    const share = { seed: startOf(job), seeds: startOf(job + 1) - startOf(job), seconds, story };
-    const result = await inThread(new URL("job.js", import.meta.url), "runCampaign", share);
-    // At once, since the other jobs may run for many minutes more.
-    if (result.failure) report(result.failure);
-    return result;
+  Array.from({ length: jobs }, (_, job) => {
+    const share = {
+      seed: startOf(job),
+      seeds: startOf(job + 1) - startOf(job),
+      seconds,
+      story,
+      maxFailures: MAX_FAILURES,
+    };
+    return inThread(new URL("job.js", import.meta.url), "runCampaign", share);
   }),
 );
 
@@ -44,7 +50,9 @@ for (const part of ["totals", "stories", "faults"]) {
   for (const name of Object.keys(counts).sort())
     console.log(`${counts[name].toLocaleString("en").padStart(15)}  ${name}`);
 }
-console.log(process.exitCode ? "FAILED: see above" : "Every promise held");
+const failures = results.flatMap((result) => result.failures);
+failures.forEach(report);
+console.log(failures.length > 0 ? `${failures.length} FAILED` : "Every promise held");
 
 function report({ message, trace, replay }) {
   const flags = Object.entries(replay).flatMap(([name, value]) => (value ? `--${name} ${value}` : []));

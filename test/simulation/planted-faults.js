@@ -94,6 +94,8 @@ export const PLANTED = [
   ["give out stale ids from the buffer", "", "client/id-buffer.ts", " && Date.now() === this.#madeAt", ""],
   ["keep the buffer past a batch", "storm", "client/client.ts", "buffer.refill();", ""],
   ["serve waiting callers out of turn", "storm", "mint/queue.ts", "for (const order of this.#orders)", "for (const order of [...this.#orders].reverse())"],
+  ["keep a batch's first ids on starting afresh", "wander", "mint/queue.ts", "order.issued.splice(0)", "[]"],
+  ["learn the time from day leases only", "takeover", HOLDER, 'this.#clock.state !== "trusted" && this.dayRenewal.failures > 0', "false"],
   ["fail a late mint that mintSync would serve", "storm", "mint/queue.ts", 'isLate ? "prompt" : "paced"', '"paced"'],
   ["renew for ever with no caller", "storm", "mint/keeper.ts", "if (followUps > 0) this.renew(call, isInUse, followUps - 1);", "setTimeout(() => this.idle(call), 30_000);"],
   ["wait for ever on a cancelled renewal", "storm", "mint/keeper.ts", "IN_WORKERS ? PATIENCE_IN_WORKERS_MS : Infinity", "Infinity"],

@@ -7,8 +7,8 @@ import { STORY_NAMES, simulate } from "./scenario.js";
 const product = await loadProduct();
 
 test("the promises hold through every kind of fault", async () => {
-  const { failure, faults, stories, totals } = await campaign(product, { seed: 1, seeds: 600 });
-  expect(failure).toBeUndefined();
+  const { failures, faults, stories, totals } = await campaign(product, { seed: 1, seeds: 600 });
+  expect(failures).toEqual([]);
   expect(Object.keys(stories).sort()).toEqual(STORY_NAMES.toSorted());
   expect(Object.keys(faults)).toHaveLength(37);
   expect(totals.ids).toBeGreaterThan(100_000);
@@ -28,7 +28,7 @@ test("a planted fault is caught, with a trace", async () => {
     file: "core/burst-ledger.ts",
     edits: ["(window % 2) * lanes.burst", "0"],
   });
-  const { failure } = await campaign(broken, { seed: 1, seeds: 600 });
+  const [failure] = (await campaign(broken, { seed: 1, seeds: 600 })).failures;
   expect(failure.message).toMatch(/^unique/);
   expect(failure.trace.length).toBeGreaterThan(10);
 });
