@@ -7,7 +7,7 @@ import { text } from "node:stream/consumers";
 import { bundle, ROOT, scratchDir } from "../support/workerd.js";
 
 const home = scratchDir();
-const main = join(home, "dist/cli/main.js");
+export const main = join(home, "dist/cli/main.js");
 mkdirSync(join(home, "dist/cli"), { recursive: true });
 writeFileSync(main, await bundle("src/cli/main.ts", { platform: "node", packages: "external" }));
 cpSync(join(ROOT, "package.json"), join(home, "package.json"));

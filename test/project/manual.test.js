@@ -2,50 +2,69 @@
 import { existsSync, readdirSync, readFileSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { afterAll, expect, test } from "vitest";
-import { readSettings } from "../../src/settings/settings.ts";
+import { decode } from "../../src/client/index.ts";
+import { contains } from "../../src/core/lease.ts";
+import { NAMES } from "../../src/settings/names.ts";
+import { mistakesIn } from "../../src/settings/settings.ts";
+import { main as CLI } from "../cli/command.js";
 import { bundle, ROOT, scratchDir, serviceBindings, startWorkers } from "../support/workerd.js";
 import { OFFLINE, run } from "../support/wrangler.js";
 
 const read = (...path) => readFileSync(join(ROOT, ...path), "utf8");
-const pages = ["README.md", ...readdirSync(join(ROOT, "docs")).map((name) => `docs/${name}`)];
-const snippets = pages.flatMap((page) =>
-  [...read(page).matchAll(/^( *)```(\w*)\n(.*?)^\1```/gms)].map(([, indent, language, code]) => ({
-    page,
-    language,
-    code: code.replace(RegExp(`^${indent}`, "gm"), ""),
-  })),
-);
+const docs = readdirSync(join(ROOT, "docs")).filter((name) => name.endsWith(".md"));
+const pages = ["README.md", "CHANGELOG.md", ...docs.map((name) => `docs/${name}`)];
+/** test/guides and test/integration run these pages' snippets. */
+const GUIDES = ["docs/migrating.md", "docs/other-languages.md", "docs/staging.md"];
+const snippets = pages
+  .filter((page) => !GUIDES.includes(page))
+  .flatMap((page) =>
+    [...read(page).matchAll(/^( *)```(\w*)\n(.*?)^\1```/gms)].map(([, indent, language, code]) => ({
+      page,
+      language,
+      code: code.replace(RegExp(`^${indent}`, "gm"), ""),
+    })),
+  );
 const written = (language) => snippets.filter((snippet) => snippet.language === language);
 
-const vars = { API_KEYS: "an-api-key-for-tests", ADMIN_KEYS: "an-admin-key-for-tests" };
+const secrets = {
+  KEY: "an-api-key-for-tests",
+  ADMIN_KEY: "an-admin-key-for-tests",
+  SNOWFLAKE_SIGNING_KEYS: "a-signing-key-for-tests",
+};
 const { open, keyed, miniflare, stop } = await startWorkers({
-  open: { entry: "src/index.ts", ...serviceBindings(), d1Databases: ["DB"] },
-  keyed: { entry: "src/index.ts", ...serviceBindings({ vars }) },
+  open: {
+    entry: "src/index.ts",
+    ...serviceBindings({ vars: { SIGNING_KEYS: secrets.SNOWFLAKE_SIGNING_KEYS } }),
+    d1Databases: ["DB"],
+  },
+  keyed: {
+    entry: "src/index.ts",
+    ...serviceBindings({ vars: { API_KEYS: secrets.KEY, ADMIN_KEYS: secrets.ADMIN_KEY } }),
+  },
 });
 afterAll(stop);
 
-const env = {
-  ...OFFLINE,
-  KEY: "an-api-key-for-tests",
-  ADMIN_KEY: "an-admin-key-for-tests",
-  no_proxy: "127.0.0.1",
-};
+const env = { ...OFFLINE, ...secrets, no_proxy: "127.0.0.1" };
 const aimed = (code) =>
   code.replace(
     /http:\/\/localhost:8787|https:\/\/ids\.example\.com/g,
-    (code.includes("KEY") ? keyed : open).url,
+    (/\b(ADMIN_)?KEY\b/.test(code) ? keyed : open).url,
   );
 const has = (program) => run(program, ["--version"]).then(Boolean, () => false);
 
-test("every snippet is of a kind that is run, or a diagram", () => {
+test("every snippet is of a kind that is checked, a diagram, or Prometheus's config", () => {
   expect(new Set(snippets.map(({ language }) => language))).toEqual(
-    new Set(["js", "sh", "toml", "sql", "python", "text"]),
+    new Set(["js", "json", "sh", "toml", "sql", "text", "yaml"]),
   );
 });
 
 // What is quoted from an example is run by that example's test.
-const examples = readdirSync(join(ROOT, "examples")).map((name) => read("examples", name, "index.js"));
-const programs = written("js").filter(({ code }) => !examples.some((example) => example.includes(code)));
+const examples = readdirSync(join(ROOT, "examples"), { recursive: true })
+  .filter((path) => /^[^/]+\/\w+\.js$/.test(path))
+  .map((path) => read("examples", path));
+const programs = written("js").filter(
+  ({ code }) => !examples.some((example) => example.includes(code.trimEnd())),
+);
 
 test.each(programs)("JavaScript in $page", async ({ code }) => {
   const checked = aimed(code).replace(/^(.*); \/\/ → (.*)$/gm, "assert.deepEqual($1, $2);");
@@ -58,27 +77,40 @@ test.each(programs)("JavaScript in $page", async ({ code }) => {
   await run(process.execPath, [file], { env });
 });
 
-test.runIf(await has("python3")).each(written("python"))("Python in $page", async ({ code }) => {
-  expect(code).toContain("assert");
-  await run("python3", ["-c", aimed(code)], { env });
+test("the worked lease holds the ids that are shown for it", () => {
+  const lease = JSON.parse(written("json")[0].code);
+  const rows = [...read("docs/concepts.md").matchAll(/^\| ([\d:.]+) \| (\d+) \| (\d+) \|$/gm)];
+  expect(rows).toHaveLength(3);
+  for (const [, time, sequence, id] of rows) {
+    expect(decode(id)).toMatchObject({ time: `2027-01-02T${time}Z`, sequence: Number(sequence) });
+    expect(contains(lease, decode(id))).toBe(true);
+  }
 });
 
 const commands = written("sh").flatMap(({ code }) =>
   [...code.matchAll(/^([^#\n].*)\n(?:# (.*))?/gm)].map(([, line, reply]) => [line, reply]),
 );
+const isCurl = (line) => line.startsWith("curl");
+const isOurs = (line) => /npx snowflake-edge (bounds|decode|check)/.test(line);
 
-test.runIf(await has("curl")).each(commands.filter(([line]) => line.startsWith("curl")))(
-  "%s",
-  async (line, reply) => {
-    const { stdout } = await run("sh", ["-c", aimed(line)], { env });
-    // These routes give other numbers each time.
-    const steady = (text) =>
-      /\/ids?\b(?!.*32)|\/status/.test(line) ? text.replace(/\b\d[\da-f]*\b/g, "0") : text;
-    expect(steady(stdout)).toBe(steady(reply));
-  },
-);
+test.runIf(await has("curl")).each(commands.filter(([line]) => isCurl(line)))("%s", async (line, reply) => {
+  const { stdout } = await run("sh", ["-c", aimed(line)], { env });
+  // These routes give other numbers each time.
+  const steady = (text) => (/\/ids?\b(?!.*32)/.test(line) ? text.replace(/\b\d[\da-f]*\b/g, "0") : text);
+  if (reply) expect(steady(stdout)).toBe(steady(reply));
+  else expect(JSON.parse(stdout)).not.toHaveProperty("code");
+});
 
-// The wrangler and package tests run the first five. The rest need an account.
+test.each(commands.filter(([line]) => isOurs(line)))("%s", async (line, reply = "") => {
+  const { stdout } = await run(
+    "sh",
+    ["-c", line.replace("npx snowflake-edge", `'${process.execPath}' '${CLI}'`)],
+    { env, cwd: ROOT },
+  );
+  expect(stdout).toContain(reply || "wrangler.toml");
+});
+
+// The wrangler, package and command line tests run the first six. The rest need an account.
 test("every other command is a known one", () => {
   const { version } = JSON.parse(read("package.json"));
   const known = [
@@ -87,33 +119,34 @@ test("every other command is a known one", () => {
     "npm run deploy",
     'npm install "git+file://$CHECKOUT"',
     `npm install "$CHECKOUT/snowflake-edge-${version}.tgz"`,
+    "npx snowflake-edge verify http://localhost:8787",
     "npx wrangler login",
     "npx wrangler secret put SNOWFLAKE_API_KEYS",
-    "npx wrangler secret put SNOWFLAKE_ADMIN_KEYS",
-    "npx wrangler deploy --env staging",
+    "npx wrangler secret put SNOWFLAKE_SIGNING_KEYS",
   ];
-  expect(
-    commands
-      .map(([line]) => line)
-      .filter((line) => !line.startsWith("curl"))
-      .sort(),
-  ).toEqual(known.sort());
+  const others = commands.map(([line]) => line).filter((line) => !isCurl(line) && !isOurs(line));
+  expect(others.sort()).toEqual(known.sort());
 });
 
 test.each(written("toml"))("settings in $page", async ({ code }) => {
   const config = join(scratchDir(), "wrangler.toml");
-  writeFileSync(
-    config,
-    `${read("wrangler.toml").replace('"src/index.ts"', JSON.stringify(join(ROOT, "src/index.ts")))}\n${code}`,
-  );
-  const { unstable_readConfig } = await import("wrangler");
-  for (const name of code.includes("[env.staging]") ? ["", "staging"] : [""]) {
-    const { vars, durable_objects, ratelimits } = unstable_readConfig({ config, env: name || undefined });
-    const bindings = Object.fromEntries(durable_objects.bindings.map((binding) => [binding.name, binding]));
-    expect(Object.keys(vars)).not.toEqual([]);
-    expect(readSettings({ ...bindings, ...vars }).shape.bits).toBe("41,5,5,12");
-    expect(ratelimits).toHaveLength(2);
-  }
+  const base = read("wrangler.toml").replace('"src/index.ts"', JSON.stringify(join(ROOT, "src/index.ts")));
+  writeFileSync(config, `${base}\n${code}`);
+  const { vars } = (await import("wrangler")).unstable_readConfig({ config });
+  expect(Object.keys(vars)).not.toEqual([]);
+  expect(mistakesIn(vars)).toEqual([]);
+});
+
+test("every setting is documented, and always spelled in full", () => {
+  expect(NAMES.filter((name) => !read("docs/settings.md").includes(name))).toEqual([]);
+  const bare = RegExp(`\\b(${NAMES.map((name) => name.replace("SNOWFLAKE_", "")).join("|")})\\b`);
+  expect(pages.filter((page) => bare.test(read(page)))).toEqual([]);
+});
+
+test("every alert has its steps", () => {
+  const alerts = [...read("docs/alerts.yml").matchAll(/alert: (\w+)/g)].map(([, name]) => name);
+  expect(alerts.length).toBeGreaterThan(0);
+  expect(alerts.filter((name) => !read("docs/monitoring.md").includes(name))).toEqual([]);
 });
 
 test.each(written("sql"))("SQL in $page", async ({ code }) => {
