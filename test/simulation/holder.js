@@ -7,7 +7,7 @@ import { taskOn } from "./world.js";
 const MAX_AHEAD_MS = 60_000;
 /** How far ahead of the clock a lease may begin, which is all that a burst lease tells of the time. */
 const MAX_START_LEAD_MS = 2000;
-/** Clocks that have moved by less than this, all told, give a holder no cause to start afresh. */
+/** Moves of clocks and a slow reply that come to less than this give a holder no cause to start afresh. */
 const AFRESH_MS = 45_000;
 /** How long a waiting call may take to notice that it was given up. A lease may come in between. */
 const NOTICE_MS = 10 + MAX_LAG_MS;
@@ -280,6 +280,6 @@ export class Holder {
 
   /** Only on a new lease, and only if its time can have been over a minute ahead. */
   #mayStartAfresh(minted, before) {
-    return !this.isOld && minted.lease > before.lease && this.world.clockFaultMs > AFRESH_MS;
+    return !this.isOld && minted.lease > before.lease && this.world.clockFaultMs + this.#errorMs > AFRESH_MS;
   }
 }

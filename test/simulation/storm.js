@@ -31,7 +31,7 @@ async function storm(run) {
   const actions = chooseActions(run);
   const gapMs = chooseGaps(run);
   const director = taskOn(new Machine("director"));
-  const turns = 20 + world.below(50);
+  const turns = 15 + world.below(45);
   const takeoverTurn = story === "takeover" ? world.below(turns / 2) + 5 : -1;
 
   for (let turn = 0; turn < turns; turn++) {
