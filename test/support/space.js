@@ -1,6 +1,9 @@
 // Which ids a lease or a run stands for. The arithmetic is the protocol's, written again, so that a
 // fault in the product's cannot hide itself.
 
+/** The hash has 256 values, so this many times miss one only once in nine million. */
+const SHUFFLES_TRIED = 4096;
+
 /** A product mod 2^32, in halves small enough to be exact. */
 const times = (x, y) => ((((x >>> 16) * y) % 2 ** 16) * 2 ** 16 + (x & 0xffff) * y) % 2 ** 32;
 
@@ -62,8 +65,9 @@ export class Area {
     const first = thin.from + Math.max(0, Math.ceil((fat.from - thin.from) / thin.stride)) * thin.stride;
     if (first >= until || (first - fat.from) % fat.stride !== 0) return false;
 
-    // Under one mask they meet always or never. Otherwise the shuffle soon brings them together.
-    for (let time = first; time < until; time += thin.stride) {
+    // Under one mask they meet always or never. Otherwise, if they ever do, they soon do.
+    const end = Math.min(until, first + SHUFFLES_TRIED * thin.stride);
+    for (let time = first; time < end; time += thin.stride) {
       const apart = this.firstAt(time) - other.firstAt(time);
       if (apart < other.width && -apart < this.width) return true;
       if (this.mask === other.mask) break;
