@@ -21,6 +21,9 @@ export const MAX_ERROR_MS = 60_000;
 /** A holder that is ready can mint for at least this long. */
 export const READY_MS = 3000;
 
+/** The last ids in hand are kept for callers who would rather have an old date than no id. */
+export const RESERVE_IDS = 12_000;
+
 /** The most ids in one call to a sequencer: 125 ms worth, which fits the lead even in the fetched lane. */
 export function callLimitOf(shape: Shape): number {
   return Math.max(SAFE_COUNT, shape.sequences * 125);

@@ -1,5 +1,5 @@
 import type { DayLease, Lease } from "../core/lease.ts";
-import { MAX_ERROR_MS, READY_MS } from "../core/limits.ts";
+import { MAX_ERROR_MS, READY_MS, RESERVE_IDS } from "../core/limits.ts";
 
 /**
  * A stored day lease is cut into eight lines, each of every eighth of its milliseconds. Seven are given
@@ -110,7 +110,9 @@ function nextStretch(
     const line = marks.indexOf(mark);
     const [first, stride] = [lease.from + line * lease.stride, LINES * lease.stride];
     const from = first + Math.ceil((Math.max(mark, earliest) - first) / stride) * stride;
-    if (from + READY_MS < lease.until) return { day, line, from };
+    // A stretch would carry a tab past the last ids of its strand, which are its reserve.
+    const reserveMs = day === spares.days.at(-1) ? RESERVE_IDS * STRAND_STRIDE : 0;
+    if (from + READY_MS < lease.until - reserveMs) return { day, line, from };
   }
 }
 

@@ -1,4 +1,5 @@
 import type { Lease } from "../core/lease.ts";
+import { RESERVE_IDS } from "../core/limits.ts";
 import { Minter } from "../core/minter.ts";
 import { type Shape, shapeOf } from "../id/layout.ts";
 import type { Issued, Run } from "../id/run.ts";
@@ -18,9 +19,6 @@ export interface Want {
   /** A burst lease that has not begun may be moved on to, if it begins by this time. */
   readonly lastStart: number;
 }
-
-/** The last ids in hand are kept for callers who would rather have an old date than no id. */
-const RESERVE_IDS = 12_000;
 
 /** A day lease that begins this soon counts as begun. Its pair's lead and its stride may delay it so long. */
 const DAY_START_MS = 2500;

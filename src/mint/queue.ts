@@ -47,21 +47,23 @@ export class Queue<C extends Call> {
   }
 
   async #wait(order: Order, call: C, check: () => void): Promise<Issued[]> {
-    const look = (): boolean => {
+    const look = (givingUp?: Order): boolean => {
       check();
-      this.#fill(call);
+      this.#fill(call, givingUp);
       return order.lacks === 0;
     };
-    if ((await this.#keeper.when(look, call, order.deadline)) || look()) return order.issued;
-    throw this.#keeper.shortage("timeout");
+    const outcome = await this.#keeper.when(look, call, order.deadline).catch((error: Error) => error);
+    if (outcome === true || look(order)) return order.issued;
+    throw outcome || this.#keeper.shortage("timeout");
   }
 
-  #fill(call: C): void {
+  /** An order that is `givingUp` has its last chance, and so has each one before it. */
+  #fill(call: C, givingUp?: Order): void {
     const keeper = this.#keeper;
     keeper.holder.expect(this.#lacks);
     for (const order of this.#orders) {
       // Ids that are somewhat ahead are better than none.
-      const isLate = order.deadline.leftMs <= 0;
+      const isLate = order.deadline.leftMs <= 0 || this.#orders.has(givingUp as Order);
       while (order.lacks > 0) {
         const issued = keeper.take(1, order.lacks, isLate ? "prompt" : "paced", call);
         if (!issued) break;
