@@ -50,11 +50,13 @@ export class Queue<C extends Call> {
     const look = (givingUp?: Order): boolean => {
       check();
       this.#fill(call, givingUp);
-      return order.lacks === 0;
+      // Another waiter may have filled it, or given it up as late.
+      return !this.#orders.has(order);
     };
     const outcome = await this.#keeper.when(look, call, order.deadline).catch((error: Error) => error);
-    if (outcome === true || look(order)) return order.issued;
-    throw outcome || this.#keeper.shortage("timeout");
+    if (outcome !== true) look(order);
+    if (order.lacks === 0) return order.issued;
+    throw typeof outcome === "boolean" ? this.#keeper.shortage("timeout") : outcome;
   }
 
   /** An order that is `givingUp` has its last chance, and so has each one before it. */

@@ -3,13 +3,23 @@ import { createClient } from "../../src/client/index.ts";
 import { horizonOf } from "../../src/core/day-ledger.ts";
 import { DEFAULT_LAYOUT } from "../../src/id/layout.ts";
 import { createPair } from "../core/pair.js";
+import { seededRandom } from "../support/random.js";
 
 /** The start of a lease window. */
 export const NOW = 1_700_000_040_000;
 
+const realRandom = Math.random;
+
+/** Fakes time, and seeds chance. */
 export function useFakeTime() {
-  beforeEach(() => void vi.useFakeTimers({ now: NOW }));
-  afterEach(() => void vi.useRealTimers());
+  beforeEach(() => {
+    vi.useFakeTimers({ now: NOW });
+    Math.random = seededRandom(1);
+  });
+  afterEach(() => {
+    vi.useRealTimers();
+    Math.random = realRandom;
+  });
 }
 
 /** Lets fake time pass until `promise` settles. */

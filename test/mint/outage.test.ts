@@ -39,7 +39,7 @@ test.each([
 ])(
   "with days: %i and stride %i, it outlasts an outage of that long from any moment (%d)",
   async (days, stride, random) => {
-    vi.spyOn(Math, "random").mockReturnValue(random);
+    Math.random = () => random;
     for (let hours = 0; hours < 30; hours++) {
       const { client, service } = await readyClient(
         { days },
@@ -58,7 +58,6 @@ test.each([
       });
       expectRising(ids);
     }
-    vi.restoreAllMocks();
   },
 );
 
@@ -75,7 +74,7 @@ test.each([
 ])(
   "an idle holder of stride %i asks %j in its first day, and once a day from then on",
   async (stride, first) => {
-    vi.spyOn(Math, "random").mockReturnValue(0.5);
+    Math.random = () => 0.5;
     const { client, service } = await readyClient({ keepAlive: undefined }, { stride });
     const idleDay = () =>
       inTurn(24, () => {
@@ -89,7 +88,6 @@ test.each([
     expect(service.requests).toHaveLength(first.length + 5);
     client.close();
     expect(vi.getTimerCount()).toBe(0);
-    vi.restoreAllMocks();
   },
 );
 
