@@ -56,12 +56,15 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
 
   let bufferedManner: Manner | undefined;
   function mintNow(manner: Manner, call?: CallOptions): string | undefined {
-    // Ids that were minted for `stamp` may be misdated.
-    const buffered = manner === bufferedManner && buffer.take();
-    if (buffered) return buffered;
+    // Ids that were minted in another manner may be too far ahead for this one.
+    return (manner === bufferedManner && buffer.take()) || refill(manner, call);
+  }
+
+  function refill(manner: Manner, call?: CallOptions): string | undefined {
+    if (manner !== bufferedManner) buffer.clear();
     bufferedManner = manner;
     const issued = keeper.take(1, buffer.nextSize, manner, withDefaults(call));
-    return buffer.refill(issued && textOf(issued), issued?.run.width);
+    return issued && buffer.refill(textOf(issued), issued.run, holder.now);
   }
 
   function check(call?: CallOptions): void {
@@ -96,7 +99,7 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
       checkWhole("count", count, 1, MAX_COUNT);
       const issued = await queue.mint(count, call, deadline, () => check(call));
       // What the buffer has may be lower than these.
-      buffer.refill();
+      buffer.clear();
       return ([] as string[]).concat(...issued.map(textOf));
     });
 

@@ -1,35 +1,44 @@
-/** The most ids that are minted ahead of being asked for. */
-const MAX_IDS = 128;
+import type { Run } from "../id/run.ts";
 
-/** At most this share of a millisecond's ids, so that what goes stale costs the lease little. */
+/** The most ids that are minted before they are asked for. */
+const MAX_IDS = 512;
+
+/** At most this share of the ids that the holder is ahead by, so that what goes stale costs the lease little. */
 const MAX_SHARE = 1 / 8;
 
 /**
- * Minted ids that are already text, good until the wall clock next ticks. In a burst, most calls then
+ * Minted ids that are already text, good until the clock passes their date. In a burst, most calls then
  * cost one clock reading and nothing else.
  */
 export class IdBuffer {
   #ids: string[] = [];
   #next = 0;
   #madeAt = 0;
-  #width = 0;
+  #leadMs = 0;
+  #mostNext = 1;
 
   take(): string | undefined {
-    return this.#next < this.#ids.length && Date.now() === this.#madeAt ? this.#ids[this.#next++] : undefined;
+    if (this.#next >= this.#ids.length) return;
+    const ageMs = Date.now() - this.#madeAt;
+    return ageMs >= 0 && ageMs <= this.#leadMs ? this.#ids[this.#next++] : undefined;
   }
 
   /** How many ids to mint next: twice the last time, while they are all taken. */
   get nextSize(): number {
-    const wereAllTaken = this.#next === this.#ids.length;
-    return (wereAllTaken && Math.min(this.#next * 2, Math.floor(this.#width * MAX_SHARE), MAX_IDS)) || 1;
+    return (this.#next === this.#ids.length && Math.min(this.#next * 2, this.#mostNext)) || 1;
   }
 
-  /** Replaces the ids with new ones from a lease of `width`, and takes the first. */
-  refill(ids: string[] = [], width = 0): string | undefined {
+  /** Replaces the ids with those of `run`, which was minted at `now`, and takes the first. */
+  refill(ids: string[], { time, width, stride = 1 }: Run, now: number): string | undefined {
     this.#ids = ids;
-    this.#width = width;
-    this.#madeAt = ids.length > 1 ? Date.now() : 0;
     this.#next = 1;
+    this.#madeAt = ids.length > 1 ? Date.now() : 0;
+    this.#leadMs = Math.max(0, time - now);
+    this.#mostNext = Math.min(MAX_IDS, Math.floor((1 + this.#leadMs / stride) * width * MAX_SHARE));
     return ids[0];
+  }
+
+  clear(): void {
+    this.#ids = [];
   }
 }

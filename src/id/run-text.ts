@@ -37,6 +37,11 @@ export function idsOf(issued: Issued, notation: Notation): string[] {
   // Pushed, not sized up front: an array that began with holes takes twice as long to cross a binding.
   const ids: string[] = [];
   while (ids.length < issued.run.count) {
+    // Ids that each have a millisecond to themselves share no digits.
+    if (issued.run.width === 1) {
+      ids.push(idAt(issued, ids.length, notation));
+      continue;
+    }
     const { text, tail, count } = blockAt(issued, ids.length, notation);
     const head = text.slice(0, -2);
     ids.push(text);

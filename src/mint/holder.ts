@@ -82,12 +82,17 @@ export class Holder {
     return this.#clock.read(reading);
   }
 
+  /** The time that it mints at. While astray, it keeps to the time of its leases until new ones come. */
+  get now(): number {
+    return this.#isAstray ? this.#actedAt : this.#clock.now;
+  }
+
   get lease(): Lease | undefined {
     return this.#hand.last;
   }
 
   get phase(): Phase {
-    const now = this.#now;
+    const now = this.now;
     const hand = this.#hand;
     if (!hand.rateAt(now)) return hand.last ? "expired" : "empty";
     const soon = Math.max(now, hand.position) + READY_MS;
@@ -102,7 +107,7 @@ export class Holder {
 
   /** From `least` to `most` rising ids, if the leases have them in this manner. */
   take(least: number, most: number, manner: Manner): Issued | undefined {
-    const now = this.#now;
+    const now = this.now;
     const hand = this.#hand;
     const lastStart = now + MAX_ERROR_MS;
     const lastTime = manner === "paced" ? Math.min(this.#pacedUntil(now), lastStart) : lastStart;
@@ -120,12 +125,12 @@ export class Holder {
 
   /** Notes that callers are waiting for `count` ids. */
   expect(count: number): void {
-    this.#demand.noteWaiting(this.#now, count, this.#hand.rateAt(this.#now) || 1);
+    this.#demand.noteWaiting(this.now, count, this.#hand.rateAt(this.now) || 1);
   }
 
   /** Asks for an id a millisecond for the moment, if the day lease is thinner than that. */
   warmUp(): void {
-    this.#demand.want(this.#now, 1);
+    this.#demand.want(this.now, 1);
   }
 
   /** The request to send now, if one is due. A holder that is not in use can do without the exact time. */
@@ -185,11 +190,6 @@ export class Holder {
   /** Its time has gone back by over a minute: either it was wrong, or the service's clock now is. */
   get #isAstray(): boolean {
     return this.#actedAt - this.#clock.now > MAX_ERROR_MS;
-  }
-
-  /** While astray, it keeps to the time of its leases until new ones come. */
-  get #now(): number {
-    return this.#isAstray ? this.#actedAt : this.#clock.now;
   }
 
   get #hasDay(): boolean {

@@ -31,6 +31,19 @@ describe("in Node, by URL", () => {
     ).rejects.toEqual(coded("invalid_request", /^width/));
   });
 
+  test("a default client gives a million rising stamps in one loop, and mints on once the service has stopped", async () => {
+    const rig = await startRig();
+    const [logger, client] = [createClient({ url: rig.url }), createClient({ url: rig.url })];
+    await Promise.all([logger.ready(), client.ready()]);
+    await rig.stop();
+    const stamps = Array.from({ length: 1_000_000 }, () => logger.stamp());
+    expectRising(stamps);
+    const minted = [client.mintSync(), await client.mint(), ...(await client.mintMany(1500))];
+    expectRising(minted);
+    expectDistinct([...stamps, ...minted]);
+    for (const one of [logger, client]) one.close();
+  });
+
   test("a process that holds a lease still ends", async () => {
     const rig = await startRig();
     const source = `import { createClient } from "snowflake-edge";
