@@ -20,7 +20,7 @@ const MAX_REMEMBERED = 1000;
 const remembered = new Map<string, { readonly key: string; readonly lease: Lease }>();
 
 /**
- * Whether `id` was minted from the lease that `proof` stands for, and is dated at most a minute from now.
+ * Whether `id` was minted from the lease that `proof` stands for, and is dated at most a minute ahead.
  * It uses no network and never throws, so `id` and `proof` can come straight from a request.
  *
  * @param secret The service's `SNOWFLAKE_SIGNING_KEYS`, or its keys in an array.

@@ -2,7 +2,7 @@ import { WINDOW_MS } from "../core/lease.ts";
 import { ANONYMOUS_LIMITS } from "../core/limits.ts";
 
 /** A holder that is further ahead than this may need a wider lease. */
-export const SHORT_LEAD_MS = 250;
+const SHORT_LEAD_MS = 250;
 
 /** Widths go 1, 16, 128, 1,024. */
 export const WIDENING = 8;
@@ -53,13 +53,13 @@ export class Demand {
     if (count > Math.max(1, rate * BATCH_MS)) this.want(now, Math.ceil(count / BATCH_MS));
   }
 
-  /** Notes ids that were taken from leases of `rate`, the last of them dated `position`. */
-  noteMinted(now: number, count: number, rate: number, position: number): void {
+  /** Notes ids that were taken from leases of `rate`, the first of them dated `time`. One batch alone shows no lead. */
+  noteMinted(now: number, count: number, rate: number, time: number): void {
     const trial = this.#trial;
     trial.minted += count;
     const spentMs = trial.minted / rate;
     if (spentMs < Math.max(TRIAL_MS, TRIAL_MS_PER_SEQUENCE * rate)) return;
-    if (position - now > SHORT_LEAD_MS && spentMs > BUSY_SHARE * (now - trial.since)) {
+    if (time - now > SHORT_LEAD_MS && spentMs > BUSY_SHARE * (now - trial.since)) {
       this.want(now, rate < 1 ? 1 : Math.max(ANONYMOUS_LIMITS.width, WIDENING * rate));
     }
     this.#trial = { since: now, minted: 0 };

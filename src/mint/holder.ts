@@ -6,7 +6,7 @@ import type { Issued } from "../id/run.ts";
 import { BurstSupply } from "./burst-supply.ts";
 import { Clock, type Reading } from "./clock.ts";
 import { DaySupply } from "./day-supply.ts";
-import { Demand, SHORT_LEAD_MS, WIDENING } from "./demand.ts";
+import { Demand, WIDENING } from "./demand.ts";
 import { Hand } from "./hand.ts";
 import { Renewal } from "./renewal.ts";
 import type { Grant, LeaseRequest } from "./source.ts";
@@ -42,6 +42,9 @@ export interface Ticket extends LeaseRequest {
 
 /** The longest step from one id to the next, on the thinnest day lease. */
 const MAX_STEP_MS = 1024;
+
+/** While a burst lease is on its way, paced ids stop this far ahead: the lead may buy many times the ids on it. */
+const SAVING_LEAD_MS = 100;
 
 /** A burst lease that starts further than this from the holder's time casts doubt on that time. */
 const DOUBT_MS = 5000;
@@ -119,7 +122,7 @@ export class Holder {
     this.#actedAt = Math.max(this.#actedAt, Math.min(now, time));
     this.#mintedAt = now;
     if (issued.pair === hand.burst) this.#bursts.minted += count;
-    this.#demand.noteMinted(now, count, hand.rateAt(now) || 1, hand.position);
+    this.#demand.noteMinted(now, count, hand.rateAt(now) || 1, time);
     return issued;
   }
 
@@ -215,8 +218,7 @@ export class Holder {
 
   /** The latest date for a paced id. A lead that other calls ran up is not waited out, but may not grow. */
   #pacedUntil(now: number): number {
-    // Lead that is saved for the lease that is about to come may buy many times the ids.
-    const limit = now + (this.burstRenewal.isImminent(this.#clock.local) ? SHORT_LEAD_MS : MAX_LEAD_MS);
+    const limit = now + (this.burstRenewal.isImminent(this.#clock.local) ? SAVING_LEAD_MS : MAX_LEAD_MS);
     const { position } = this.#hand;
     return position > limit ? position + Math.min(Math.abs(now - this.#mintedAt), MAX_STEP_MS) : limit;
   }

@@ -14,8 +14,8 @@ import {
   sleepFor,
   useFakeTime,
 } from "../client/fake-service.js";
+import { DAY, HOUR, MINUTE, pass, timeOf, times } from "../client/minting.ts";
 import { createPair } from "../core/pair.js";
-import { DAY, HOUR, MINUTE, pass, timeOf, times } from "../mint/support.ts";
 import { coded, expectDistinct, expectRising, inTurn } from "../support/expect.js";
 import FORMAT_1 from "./format-1.json";
 

@@ -1,9 +1,4 @@
 import { defineConfig } from "vitest/config";
 
-// Only the pure tests: the others run a bundle, which a mutant does not reach.
-export default defineConfig({
-  test: {
-    include: ["test/{id,core,mint,device}/*.test.{js,ts}", "test/client/fetching.test.js"],
-    testTimeout: 60_000,
-  },
-});
+// Only the unit tests: the others are slow, or run a bundle, which a mutant does not reach.
+export default defineConfig({ test: { include: ["test/{core,mint}/*.test.{js,ts}"] } });

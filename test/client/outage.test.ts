@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
 import { decode, parse } from "../../src/client/index.ts";
+import { atOnce, coded, expectRising, inTurn } from "../support/expect.js";
 import {
   asked,
   connect,
@@ -11,9 +12,8 @@ import {
   silent,
   sleepFor,
   useFakeTime,
-} from "../client/fake-service.js";
-import { atOnce, coded, expectRising, inTurn } from "../support/expect.js";
-import { DAY, drain, HOUR, MINUTE, pass, readyClient, timeOf, times } from "./support.ts";
+} from "./fake-service.js";
+import { DAY, drain, HOUR, MINUTE, pass, readyClient, timeOf, times } from "./minting.ts";
 
 useFakeTime();
 

@@ -1,19 +1,9 @@
 import { expect, test, vi } from "vitest";
 import { decode } from "../../src/client/index.ts";
 import { contains } from "../../src/core/lease.ts";
-import {
-  asked,
-  connect,
-  delayed,
-  down,
-  NOW,
-  only,
-  settled,
-  silent,
-  useFakeTime,
-} from "../client/fake-service.js";
 import { atOnce, coded, expectRising, inTurn } from "../support/expect.js";
-import { drain, MINUTE, pass, readyClient, timeOf, times } from "./support.ts";
+import { asked, connect, delayed, down, NOW, only, settled, silent, useFakeTime } from "./fake-service.js";
+import { drain, MINUTE, pass, readyClient, timeOf, times } from "./minting.ts";
 
 useFakeTime();
 
@@ -142,6 +132,14 @@ test.each([
   expect(asked(service)).toEqual(requests);
   expect(leadOf(ids, service)).toBeLessThanOrEqual(1000);
   expect(service.now() - NOW).toBeLessThanOrEqual(mostMs);
+});
+
+test.each([1000, 5000, 50_000])("mintMany(%i) takes one lease, no wider than it needs", async (count) => {
+  const { client, service } = await readyClient();
+  await settled(client.mintMany(count));
+  await settled(client.mint());
+  await pass(100);
+  expect(asked(service)).toEqual(["days", count / 500]);
 });
 
 test("mintMany with days: 0 widens after its first lease", async () => {

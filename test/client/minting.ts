@@ -1,6 +1,6 @@
 import { vi } from "vitest";
 import { decode } from "../../src/client/index.ts";
-import { connect, settled } from "../client/fake-service.js";
+import { connect, settled } from "./fake-service.js";
 
 export const MINUTE = 60_000;
 export const HOUR = 60 * MINUTE;

@@ -1,5 +1,6 @@
 import { expect, test, vi } from "vitest";
-import { Clock } from "../../src/mint/clock.ts";
+import { createPair } from "../core/pair.js";
+import { expectDistinct, expectRising, inTurn } from "../support/expect.js";
 import {
   asked,
   connect,
@@ -11,10 +12,8 @@ import {
   silent,
   sleepFor,
   useFakeTime,
-} from "../client/fake-service.js";
-import { createPair } from "../core/pair.js";
-import { expectDistinct, expectRising, inTurn } from "../support/expect.js";
-import { DAY, HOUR, MINUTE, pass, readyClient, timeOf, times } from "./support.ts";
+} from "./fake-service.js";
+import { DAY, HOUR, MINUTE, pass, readyClient, timeOf, times } from "./minting.ts";
 
 useFakeTime();
 
@@ -179,30 +178,4 @@ test("a wrong clock that only a slow reply corrected is checked again", async ()
     return delayed(3000)();
   };
   expect(timeOf(await settled(client.mint())) - service.now()).toSatisfy((ms) => Math.abs(ms) <= 5);
-});
-
-test("the clock follows steps of up to 250 ms either way, and gains nothing by them", () => {
-  const clock = new Clock();
-  const at = (wall) => clock.read({ wall, monotonic: 7 });
-  expect([1000, 750, 1250, 1000].map(at)).toEqual([1000, 750, 1250, 1000]);
-  expect(clock.state).toBe("trusted");
-  expect([749, 749].map(at)).toEqual([1000, 1000]);
-  expect(clock.state).toBe("doubted");
-});
-
-test("a reply settles no doubt that arose after the request left", () => {
-  const clock = new Clock();
-  clock.read({ wall: 1000, monotonic: 0 });
-  clock.noteAsked();
-  expect(clock.state).toBe("trusted");
-  clock.read({ wall: 9000, monotonic: 10 });
-  expect(clock.correct(1005, 1000)).toBe(false);
-  expect(clock.state).toBe("doubted");
-  clock.noteAsked();
-  expect([clock.state, clock.correct(1010, 9000), clock.state, clock.now]).toEqual([
-    "checking",
-    true,
-    "trusted",
-    1010,
-  ]);
 });
