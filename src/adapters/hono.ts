@@ -68,7 +68,7 @@ export function snowflakeRequestId({
   }
 
   return async function snowflakeRequestId(c, next) {
-    const call = { near: c.req.raw, waitUntil: (work: Promise<unknown>) => keepGoing(c, work) };
+    const call = { near: c.req.raw, waitUntil: (work: Promise<unknown>) => c.executionCtx.waitUntil(work) };
     function stamp(): string {
       const id = client.stamp(call);
       return isUuid(id) ? mintOrReport(id, c, call) : id;
@@ -100,12 +100,4 @@ export function snowflakeRequestId({
 /** No encoding of an id has a hyphen. */
 function isUuid(stamp: string): boolean {
   return stamp.includes("-");
-}
-
-function keepGoing(c: Context, work: Promise<unknown>): void {
-  try {
-    c.executionCtx.waitUntil(work);
-  } catch {
-    // Only Workers have an execution context, and only there does work end with its request.
-  }
 }

@@ -2,7 +2,7 @@ import { Deadline } from "../calls/deadline.ts";
 import { isTransient, retry } from "../calls/retry.ts";
 import { createClient } from "../client/client.ts";
 import { readDayLeases, readIds, readLayout, readLease } from "../client/replies.ts";
-import { STRIDES } from "../core/day-ledger.ts";
+import { MAX_STRIDE } from "../core/limits.ts";
 import { NOTATIONS } from "../id/encoding.ts";
 import { type ErrorCode, SnowflakeError } from "../id/error.ts";
 import type { Shape } from "../id/layout.ts";
@@ -59,7 +59,7 @@ function plansFor({ sequences }: Shape): Plan[] {
     {
       kind: "day lease",
       // The thinnest, of which there are millions. A fat one would be missed for days.
-      name: `POST /day-leases?stride=${Math.max(...STRIDES)}`,
+      name: `POST /day-leases?stride=${MAX_STRIDE}`,
       inTurn: 2,
       atOnce: 2,
       read: (body) => ({ leases: readDayLeases(body).leases }),

@@ -38,10 +38,11 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
   const remote = connect(options, settings);
   const source =
     options.store?.behind(remote.leases, [url, node, datacenter, worker].join()) ?? remote.leases;
-  const keeper = new Keeper<CallOptions>({ days, width, widest: Infinity }, source);
+  const buffer = new IdBuffer();
+  // An answer may show that the buffered ids are misdated.
+  const keeper = new Keeper<CallOptions>({ days, width, widest: Infinity }, source, () => buffer.clear());
   const { holder } = keeper;
   const queue = new Queue(keeper);
-  const buffer = new IdBuffer();
   const proofs = new Proofs();
   if (start) holder.granted({ days: 1, width, after: 0, askedAt: keeper.observe() }, start, 0);
 
@@ -82,14 +83,14 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
       check(given);
       const signal = given?.signal;
       const abort = (): void => reject(reasonOf(signal as AbortSignal));
-      const working = work(withDefaults(given), new Deadline(timeoutMs));
       signal?.addEventListener("abort", abort);
+      const working = work(withDefaults(given), new Deadline(timeoutMs));
       working.then(resolve, reject).then(() => signal?.removeEventListener("abort", abort));
     });
   }
 
   const nextIds: Client["nextIds"] = (count, given) =>
-    run(given, (call, deadline) => {
+    run(given, async (call, deadline) => {
       checkWhole("count", count, 1, MAX_COUNT);
       return remote.ids(count, call, deadline);
     });
@@ -97,8 +98,9 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
   const mintMany: Client["mintMany"] = (count, given) =>
     run(given, async (call, deadline) => {
       checkWhole("count", count, 1, MAX_COUNT);
+      // Buffered ids would be lower than these, whether they were made before the wait or during it.
+      buffer.clear();
       const issued = await queue.mint(count, call, deadline, () => check(call));
-      // What the buffer has may be lower than these.
       buffer.clear();
       return ([] as string[]).concat(...issued.map(textOf));
     });
@@ -121,7 +123,7 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
       const id = mintNow(settings.manner, call);
       if (id) return id;
       const expired = settings.manner === "any" ? "lease_exhausted" : "lease_expired";
-      throw keeper.shortage(holder.lease ? expired : "not_ready");
+      throw keeper.shortage(holder.phase === "empty" ? "not_ready" : expired);
     },
 
     stamp: (call) => mintNow("any", call) ?? randomUuid(),
@@ -155,10 +157,9 @@ function reasonOf(signal: AbortSignal): unknown {
   return signal.reason ?? Object.assign(new Error("the call was aborted"), { name: "AbortError" });
 }
 
-/** Pages that are not served over HTTPS lack `crypto.randomUUID`, and `stamp` may not throw there either. */
+/** `crypto` is missing or forbidden on plain HTTP pages, in React Native and while a Worker starts. */
 function randomUuid(): string {
-  const bytes = crypto.getRandomValues(new Uint8Array(36));
-  return "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, (_, at) =>
-    ((bytes[at] as number) % 16).toString(16),
+  return "xxxxxxxx-xxxx-4xxx-8xxx-xxxxxxxxxxxx".replace(/x/g, () =>
+    Math.floor(Math.random() * 16).toString(16),
   );
 }

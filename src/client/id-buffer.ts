@@ -18,21 +18,21 @@ export class IdBuffer {
   #mostNext = 1;
 
   take(): string | undefined {
-    if (this.#next >= this.#ids.length) return;
-    const ageMs = Date.now() - this.#madeAt;
-    return ageMs >= 0 && ageMs <= this.#leadMs ? this.#ids[this.#next++] : undefined;
+    return this.#next < this.#ids.length && this.#isFresh ? this.#ids[this.#next++] : undefined;
   }
 
-  /** How many ids to mint next: twice the last time, while they are all taken. */
+  /** How many ids to mint next: twice the last time, if those were all taken in time. */
   get nextSize(): number {
-    return (this.#next === this.#ids.length && Math.min(this.#next * 2, this.#mostNext)) || 1;
+    return (
+      (this.#next === this.#ids.length && this.#isFresh && Math.min(this.#next * 2, this.#mostNext)) || 1
+    );
   }
 
   /** Replaces the ids with those of `run`, which was minted at `now`, and takes the first. */
   refill(ids: string[], { time, width, stride = 1 }: Run, now: number): string | undefined {
     this.#ids = ids;
     this.#next = 1;
-    this.#madeAt = ids.length > 1 ? Date.now() : 0;
+    this.#madeAt = Date.now();
     this.#leadMs = Math.max(0, time - now);
     this.#mostNext = Math.min(MAX_IDS, Math.floor((1 + this.#leadMs / stride) * width * MAX_SHARE));
     return ids[0];
@@ -40,5 +40,10 @@ export class IdBuffer {
 
   clear(): void {
     this.#ids = [];
+  }
+
+  get #isFresh(): boolean {
+    const ageMs = Date.now() - this.#madeAt;
+    return ageMs >= 0 && ageMs <= this.#leadMs;
   }
 }

@@ -46,6 +46,8 @@ export function readOptions(options: ClientOptions): Settings {
     throw invalid("give either node or datacenter and worker");
   }
   if (options.store && !options.store.behind) throw mustBe("store", "indexedDbStore()", options.store);
+  if (options.waitUntil && typeof options.waitUntil !== "function")
+    throw mustBe("waitUntil", "a function", options.waitUntil);
   checkWhole("timeoutMs", timeoutMs, 1, MAX_INT);
   checkWhole("days", days, 0, MAX_DAYS);
   checkWhole("width", width ?? 1, 1, MAX_INT);

@@ -5,6 +5,9 @@ import type { Held } from "../mint/hand.ts";
 /** Eight hours of burst leases, or years of day leases. */
 const MAX_LEASES = 1000;
 
+/** More digits than any id has. */
+const MAX_ID_LENGTH = 20;
+
 /** The signed leases that a client last minted from. */
 export class Proofs {
   /** The most recently used is last. */
@@ -18,7 +21,7 @@ export class Proofs {
   }
 
   find(text: string, { digits }: Notation): string | undefined {
-    const values = Array.from(`${text}`.slice(0, 20), (digit) => BigInt(digits.indexOf(digit)));
+    const values = Array.from(`${text}`.slice(0, MAX_ID_LENGTH), (digit) => BigInt(digits.indexOf(digit)));
     const id = values.reduce((sum, value) => sum * BigInt(digits.length) + value, 0n);
     return [...this.#leases].find((lease) => {
       const { epoch, lowBits, workers, sequences } = lease.shape;

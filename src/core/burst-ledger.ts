@@ -15,6 +15,9 @@ export interface BurstLedger {
 
 export const NO_BURSTS: BurstLedger = { window: -2, nextSequence: 0, lanesFromWindow: 0 };
 
+/** How much of the room beside the widest lease a random start may skip. The narrower steps fit in the rest. */
+const RANDOM_SHARE = 1 / 4;
+
 export interface BurstRequest {
   readonly width: number;
   /** A caller without a key, who leaves half of the lane to the others. */
@@ -49,7 +52,7 @@ export function allotBurst(
   const lane = laneOf(ledger, shape, window);
   // A random start spreads the low bits across leases, and still leaves room to widen all the way.
   const spare = Math.max(0, lane.size - widestLeaseOf(shape));
-  const randomStart = lane.start + Math.floor((random * spare) / 4);
+  const randomStart = lane.start + Math.floor(random * spare * RANDOM_SHARE);
   const firstSequence = window === ledger.window ? ledger.nextSequence : randomStart;
   const used = firstSequence - lane.start;
   if (used + width > lane.size || (isAnonymous && used >= lane.size / 2)) {

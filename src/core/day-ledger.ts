@@ -2,6 +2,7 @@ import type { Shape } from "../id/layout.ts";
 import { DAY_MS } from "../id/time.ts";
 import { lanesOf } from "./lanes.ts";
 import type { Slice } from "./lease.ts";
+import { MAX_STRIDE } from "./limits.ts";
 
 /**
  * The day lane is cut into sixteen parts, which are shared among tiers. A *place* is one of a tier's
@@ -14,10 +15,8 @@ const TIERS = [
   { stride: 16, firstPart: 8, parts: 1 },
   { stride: 64, firstPart: 9, parts: 1 },
   { stride: 256, firstPart: 10, parts: 2 },
-  { stride: 1024, firstPart: 12, parts: 4 },
+  { stride: MAX_STRIDE, firstPart: 12, parts: 4 },
 ] as const;
-
-export const STRIDES: readonly number[] = TIERS.map((tier) => tier.stride);
 
 /** More than the nine days that can be leased at once, so that one wrong clock cannot push out today. */
 const MAX_OPEN_DAYS = 20;

@@ -9,6 +9,9 @@ export const SAFE_COUNT = 1000;
 /** The most days of minting that a holder may keep in hand. */
 export const MAX_DAYS = 7;
 
+/** The stride of the thinnest day lease. */
+export const MAX_STRIDE = 1024;
+
 /** What a caller without a key may ask for. */
 export const ANONYMOUS_LIMITS = { count: 10_000, width: 16 } as const;
 

@@ -116,7 +116,7 @@ function nextStretch(
   }
 }
 
-/** The service's time. No amount of reloading puts every line a minute ahead, so then the clock was set back. */
+/** The service's time. No amount of reloading puts every line this far ahead, so then the clock was set back. */
 function timeOf(spares: Spares, deviceTime: number): number {
   const now = deviceTime + spares.offsetMs;
   const from = nextStretch(spares, now)?.from ?? now;

@@ -76,9 +76,12 @@ export class Hand {
   takeAny(now: number, most: number): Issued | undefined {
     const { last } = this;
     if (!last) return;
-    const isBacked = this.burst !== last && this.burstAt(now);
-    const time = isBacked ? now : now < last.until ? Math.min(now, reserveAt(last)) : last.from;
-    return this.#take(time, { least: 1, most, lastTime: Infinity, lastStart: Infinity }, Infinity);
+    const takeAt = (time: number): Issued | undefined =>
+      this.#take(time, { least: 1, most, lastTime: Infinity, lastStart: Infinity }, Infinity);
+    if (now >= last.until) return takeAt(last.from);
+    // A live burst lease shows that the service is up, so the day leases' reserve is not needed.
+    const isServiceUp = this.burst !== last && this.burstAt(now);
+    return takeAt(isServiceUp ? now : Math.min(now, reserveAt(last)));
   }
 
   /** The day lease serves while it keeps up, since it spreads ids over shards. Else the earlier one does. */

@@ -1,6 +1,13 @@
 import { backoffMs, isTransient } from "../calls/retry.ts";
 import { type Lease, WINDOW_MS } from "../core/lease.ts";
-import { ANONYMOUS_LIMITS, MAX_ERROR_MS, MAX_LEAD_MS, READY_MS, widestLeaseOf } from "../core/limits.ts";
+import {
+  ANONYMOUS_LIMITS,
+  MAX_ERROR_MS,
+  MAX_LEAD_MS,
+  MAX_STRIDE,
+  READY_MS,
+  widestLeaseOf,
+} from "../core/limits.ts";
 import type { SnowflakeError } from "../id/error.ts";
 import type { Issued } from "../id/run.ts";
 import { BurstSupply } from "./burst-supply.ts";
@@ -39,9 +46,6 @@ export type Phase = "empty" | "ready" | "short" | "expired";
 export interface Ticket extends LeaseRequest {
   readonly askedAt: number;
 }
-
-/** The longest step from one id to the next, on the thinnest day lease. */
-const MAX_STEP_MS = 1024;
 
 /** While a burst lease is on its way, paced ids stop this far ahead: the lead may buy many times the ids on it. */
 const SAVING_LEAD_MS = 100;
@@ -220,7 +224,7 @@ export class Holder {
   #pacedUntil(now: number): number {
     const limit = now + (this.burstRenewal.isImminent(this.#clock.local) ? SAVING_LEAD_MS : MAX_LEAD_MS);
     const { position } = this.#hand;
-    return position > limit ? position + Math.min(Math.abs(now - this.#mintedAt), MAX_STEP_MS) : limit;
+    return position > limit ? position + Math.min(Math.abs(now - this.#mintedAt), MAX_STRIDE) : limit;
   }
 
   /** Tells whether its time was far off. */

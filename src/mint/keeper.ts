@@ -23,11 +23,13 @@ export class Keeper<C extends Call> {
   /** The latest request that is still on its way. */
   work: Promise<void> | undefined;
   readonly #source: LeaseSource<C>;
+  readonly #onAnswer: (() => void) | undefined;
   #failures = 0;
 
-  constructor(options: Omit<HolderOptions, "patienceMs">, source: LeaseSource<C>) {
+  constructor(options: Omit<HolderOptions, "patienceMs">, source: LeaseSource<C>, onAnswer?: () => void) {
     this.holder = new Holder({ ...options, patienceMs: IN_WORKERS ? PATIENCE_IN_WORKERS_MS : Infinity });
     this.#source = source;
+    this.#onAnswer = onAnswer;
   }
 
   /** Tells the holder the time, and gives its local time. Workers have only the one clock. */
@@ -56,7 +58,11 @@ export class Keeper<C extends Call> {
       if (followUps > 0) this.renew(call, isInUse, followUps - 1);
     });
     this.work = work;
-    call.waitUntil?.(work);
+    try {
+      call.waitUntil?.(work);
+    } catch {
+      // Outside a request there is nothing to extend, and `stamp` may not throw.
+    }
   }
 
   /** For a timer to call, so that leases are renewed while nothing is minted. */
@@ -119,6 +125,7 @@ export class Keeper<C extends Call> {
     this.observe();
     if (answer instanceof Error) this.holder.refused(ticket, answer);
     else this.holder.granted(ticket, answer, Math.random());
+    this.#onAnswer?.();
     if (!ticket.days && this.holder.burstRenewal.error) this.#failures++;
   }
 }

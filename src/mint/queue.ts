@@ -47,26 +47,28 @@ export class Queue<C extends Call> {
   }
 
   async #wait(order: Order, call: C, check: () => void): Promise<Issued[]> {
-    const look = (givingUp?: Order): boolean => {
+    const look = (isGivingUp = false): boolean => {
       check();
-      this.#fill(call, givingUp);
+      this.#fill(call, order, isGivingUp);
       // Another waiter may have filled it, or given it up as late.
       return !this.#orders.has(order);
     };
     const outcome = await this.#keeper.when(look, call, order.deadline).catch((error: Error) => error);
-    if (outcome !== true) look(order);
+    if (outcome !== true) look(true);
     if (order.lacks === 0) return order.issued;
     throw typeof outcome === "boolean" ? this.#keeper.shortage("timeout") : outcome;
   }
 
-  /** An order that is `givingUp` has its last chance, and so has each one before it. */
-  #fill(call: C, givingUp?: Order): void {
+  /** If the waiter `isGivingUp`, its `own` order has its last chance, and so has each one before it. */
+  #fill(call: C, own: Order, isGivingUp: boolean): void {
     const keeper = this.#keeper;
     keeper.holder.expect(this.#lacks);
     for (const order of this.#orders) {
       // Ids that are somewhat ahead are better than none.
-      const isLate = order.deadline.leftMs <= 0 || this.#orders.has(givingUp as Order);
-      while (order.lacks > 0) {
+      const isLate = order.deadline.leftMs <= 0 || (isGivingUp && this.#orders.has(own));
+      // The request of a late batch may have vanished, and the holder must not run ahead for nobody.
+      const isDropped = IN_WORKERS && isLate && order !== own && order.lacks > 1;
+      while (order.lacks > 0 && !isDropped) {
         const issued = keeper.take(1, order.lacks, isLate ? "prompt" : "paced", call);
         if (!issued) break;
         this.#add(order, issued);

@@ -1,6 +1,5 @@
 import * as v from "valibot";
-import { STRIDES } from "../core/day-ledger.ts";
-import { callLimitOf, MAX_COUNT, MAX_DAYS, widestLeaseOf } from "../core/limits.ts";
+import { callLimitOf, MAX_COUNT, MAX_DAYS, MAX_STRIDE, widestLeaseOf } from "../core/limits.ts";
 import { type Encoding, NOTATIONS } from "../id/encoding.ts";
 import { KNOWN_LAYOUTS } from "../id/known-layouts.ts";
 import type { Settings } from "../settings/settings.ts";
@@ -102,7 +101,7 @@ export function fieldsFor({ shape, datacenters }: Settings) {
         whole(0, Number.MAX_SAFE_INTEGER, "The `until` of the last day lease that you hold."),
         0,
       ),
-      stride: v.optional(whole(1, Math.max(...STRIDES), "The shortest stride that you want, in ms."), 1),
+      stride: v.optional(whole(1, MAX_STRIDE, "The shortest stride that you want, in ms."), 1),
       width,
       ...pair,
     }),

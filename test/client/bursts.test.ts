@@ -224,6 +224,24 @@ test.each(["decimal", "hex"])(
   },
 );
 
+test("a burst that is long over does not make the next call mint in advance", async () => {
+  for (let count = 600; count < 700; count++) {
+    const { client, service } = await readyClient({}, { sleptMs: Date.now() - NOW - performance.now() });
+    service.instead = down;
+    times(count, client.stamp);
+    vi.advanceTimersByTime(5000);
+    client.stamp();
+    expect(timeOf(client.mintSync()) - service.now()).toBe(1);
+  }
+});
+
+test("stamp outlives a waitUntil that throws", async () => {
+  const { client } = connect({ waitUntil: () => expect.fail("no request") });
+  client.stamp();
+  await pass(0);
+  expect(client.stamp()).toMatch(/^\d{19}$/);
+});
+
 test("ids that were minted in advance are given only until the clock passes their date", async () => {
   const { client, service } = await readyClient();
   service.instead = down;

@@ -104,6 +104,14 @@ test("while day leases are refused, a burst lease tells the time", async () => {
   expect(timeOf(client.mintSync())).toBe(service.now());
 });
 
+test("ids that were minted in advance on a wrong clock are dropped with their leases", async () => {
+  const { client, service } = await readyClient();
+  leap(HOUR);
+  times(10_000, client.mintSync);
+  await pass(10);
+  expect(timeOf(client.mintSync())).toBe(service.now());
+});
+
 test("mint waits a second for the time, and no longer", async () => {
   const { client, service } = await readyClient();
   service.instead = silent;

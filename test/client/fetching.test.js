@@ -48,6 +48,7 @@ test.each([
   [{ url: "/", binding: {} }, /url or binding/],
   [{ url: "/", node: "a", datacenter: 0 }, /node or datacenter/],
   [{ url: "/", apikey: "a" }, /^each option must be one of .*apiKey.*, not "apikey"/],
+  [{ url: "/", waitUntil: {} }, /^waitUntil/],
   [{ url: "/", days: 8 }, /^days .* 0 to 7/],
   [{ url: "/", store: () => {} }, /^store/],
   [{ url: "/", width: 0 }, /^width/],

@@ -66,7 +66,14 @@ describe("in a Worker, at module scope", () => {
     const client = createClient({ binding: env.IDS });
     const named = createClient({ binding: env.IDS, node: "billing" });
     const wrong = createClient({ binding: env.IDS, datacenter: 99 });
+    const atStart = createClient({ binding: env.IDS }).stamp();
     const calls = {
+      "/atStart": async () => atStart,
+      "/inOrder": async () => {
+        await client.mintMany(500);
+        for (let i = 0; i < 20; i++) await client.mint();
+        return (await Promise.all([client.mintMany(10), client.mint()])).flat();
+      },
       "/nextId": () => client.nextId(),
       "/mint": () => client.mint(),
       "/mintSync": async () => client.mintSync(),
@@ -93,6 +100,12 @@ describe("in a Worker, at module scope", () => {
     await rig.setFaults({ "*": { delayMs: 50 } });
     expect(await rig.app.ok("/mintSync")).toBe("not_ready");
     expectRising([await rig.app.ok("/mint"), await rig.app.ok("/mintSync")]);
+  });
+
+  test("stamps while the Worker starts, and serves calls in the order made", async () => {
+    const { app } = await start();
+    expect(await app.ok("/atStart")).toMatch(/^[\da-f-]{36}$/);
+    expectRising(await app.ok("/inOrder"));
   });
 
   test("gets nodes, the layout and coded errors over the binding", async () => {

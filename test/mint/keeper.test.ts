@@ -253,11 +253,14 @@ describe("the queue", () => {
     await expect(settled(keeperOf([fail("unauthorized")]).mint(1))).rejects.toEqual(coded("unauthorized"));
   });
 
-  test("in Workers, an order that gives up takes those before it along", async () => {
+  test("in Workers, an order that gives up takes single ids before it along, and drops batches", async () => {
     const { mint, ready } = keeperOf([days(), fail("network")], { isInWorkers: true });
     await ready();
-    await settled(Promise.all([mint(9000), mint(1, 20)]));
-    expect(Date.now() - T0).toBeLessThan(100);
+    const [batch, [[, one]], runs] = await settled(
+      Promise.all([mint(9000).catch(({ code }) => code), mint(1), mint(3, 20)]),
+    );
+    expect([batch, runs]).toEqual(["lease_exhausted", [["day", one + 1, 3]]]);
+    expect(one).toBeLessThan(1100);
   });
 
   test("an order that is half filled when the holder starts afresh is filled again", async () => {
