@@ -125,6 +125,17 @@ test("days are forgotten by count, and a forgotten day is never opened again", (
   ]);
 });
 
+test("days that are opened out of order are still remembered in order", () => {
+  const pair = createPair();
+  const room = (now) => dayRoom(pair.saved, shapeOf(DEFAULT_LAYOUT), now)[0].free;
+  pair.days(NOON, { days: 7, after: MIDNIGHT + 8 * DAY });
+  pair.days(NOON);
+  pair.days(NOON, { after: MIDNIGHT + 2 * DAY });
+  expect(pair.saved.openDays.map(({ day }) => day - 19_700)).toEqual([0, 1, 2, 8]);
+  expect([1, 2, 3].map((days) => room(NOON + days * DAY))).toEqual([383, 382, 384]);
+  expect(pair.ask(NOON + 8 * DAY).grant.width).toBe(3072);
+});
+
 test("a day lease ends with the layout, and is refused as other grants are", () => {
   const endsAt = shapeOf(DEFAULT_LAYOUT).endsAt;
   expect(createPair().days(endsAt - 5).grant).toMatchObject([{ from: endsAt - 5, until: endsAt }]);

@@ -281,6 +281,11 @@ describe("time", () => {
     expect([holder.dayRenewal.failures, holder.now]).toEqual([failures, now]);
   });
 
+  test("leases that are of the future are left, even if nothing was minted from them", () => {
+    const rig = holderOf().grant(DAY, threeDays({}, 1)).at(900, 900).grant(0, []);
+    expect(rig.ask(false)).toMatchObject({ days: 1, after: 0 });
+  });
+
   test("a burst lease is a fresh start too, if days are refused", () => {
     expect(
       corrected(HOUR)
