@@ -23,7 +23,7 @@ app.onError((error, c) => withCors(c, failed(error)));
 async function serve(route: Route, c: Context): Promise<Response> {
   const service = serviceOf(c.env);
   const hasKey = await authorize(c, service.settings, route.access);
-  const fields = await requestFields(c, service.fields[route.fields]);
+  const fields = await requestFields(c, route.path, service.fields[route.fields]);
   const caller = new HttpCaller(c, !hasKey);
   if (route.access === "caller" && !hasKey) {
     await limitAnonymous(c.env, service.settings, fields as Asked, caller.address);

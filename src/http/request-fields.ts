@@ -19,20 +19,22 @@ const limitBody = bodyLimit({
   },
 });
 
-/** The request's checked fields. */
-export function requestFields<S extends Schema>(c: Context, schema: S): Read<S> | Promise<Read<S>> {
-  if (c.req.method === "GET" || !c.req.raw.body) return readFields(schema, urlEntries(c));
-  return bodyEntries(c).then((entries) => readFields(schema, [...urlEntries(c), ...entries]));
+/** The checked fields of a request that matched the route `path`. */
+export function requestFields<S extends Schema>(
+  c: Context,
+  path: string,
+  schema: S,
+): Read<S> | Promise<Read<S>> {
+  if (c.req.method === "GET" || !c.req.raw.body) return readFields(schema, urlEntries(c, path));
+  return bodyEntries(c).then((entries) => readFields(schema, [...urlEntries(c, path), ...entries]));
 }
 
 /** The fields in the path and the query, repeats included. */
-function urlEntries(c: Context): Entry[] {
-  const entries: Entry[] = [];
-  const params: Record<string, string> = c.req.param();
-  for (const name in params) entries.push([name, params[name]]);
-  const queries = c.req.queries();
-  for (const name in queries) for (const value of queries[name] ?? []) entries.push([name, value]);
-  return entries;
+function urlEntries(c: Context, path: string): Entry[] {
+  const { url } = c.req;
+  const queryAt = url.indexOf("?");
+  const query = queryAt < 0 ? [] : [...new URLSearchParams(url.slice(queryAt))];
+  return path.includes(":") ? [...Object.entries(c.req.param()), ...query] : query;
 }
 
 /** The fields of a JSON or form body. */
