@@ -37,7 +37,16 @@ export class Hand {
   /** In order. */
   days: Held[] = [];
   burst: Held | undefined;
-  readonly #minter = new Minter();
+  readonly #minter: Minter;
+
+  constructor(minter = new Minter()) {
+    this.#minter = minter;
+  }
+
+  /** A hand with no leases. It keeps the cursor, and so the order of ids, unless that is past `lastTime`. */
+  emptied(lastTime: number): Hand {
+    return new Hand(this.position > lastTime ? undefined : this.#minter);
+  }
 
   get position(): number {
     return this.#minter.position;

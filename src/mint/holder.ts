@@ -72,7 +72,7 @@ export class Holder {
   readonly #options: HolderOptions;
   readonly #clock = new Clock();
   readonly #demand = new Demand();
-  #hand!: Hand;
+  #hand = new Hand();
   #days!: DaySupply;
   #bursts!: BurstSupply;
   /** The latest time at which it minted or took a lease. */
@@ -212,9 +212,9 @@ export class Holder {
     return days ? this.dayRenewal : this.burstRenewal;
   }
 
-  /** The one break in the order of its ids. */
+  /** If its last id is over a minute ahead, this is the one break in their order. */
   #startAfresh(): void {
-    this.#hand = new Hand();
+    this.#hand = this.#hand.emptied(this.#clock.now + MAX_ERROR_MS);
     this.#days = new DaySupply(this.#hand, this.#options.days);
     this.#bursts = new BurstSupply(this.#hand, this.#demand);
     this.#actedAt = 0;

@@ -3,7 +3,7 @@
 // The layout needs 6 sequence bits or more, for day leases.
 import { setTimeout as sleep } from "node:timers/promises";
 import { parseArgs } from "node:util";
-import { createClient } from "snowflake-edge";
+import { createClient, decode } from "snowflake-edge";
 import { Checker, Violation } from "../support/checker.js";
 import { seededRandom } from "../support/random.js";
 import { createVictim } from "./victim.js";
@@ -52,13 +52,21 @@ const dayLeases = async () =>
 const connect = (options) =>
   createClient({ url: victim.sites[below(2)].url, apiKey: KEY.key, timeoutMs: 1000, ...options });
 
-/** How far workerd's clock is off, and the furthest ahead that it has been. */
+/** How far workerd's clock is off. */
 let offsetMs = 0;
-let highestOffsetMs = 0;
+/** The service's time after each move of its clock. */
+const moves = [];
+/** For each holder, the date of its last id, the service's time then, and how many moves came before. */
+const lastMints = new WeakMap();
 
-/** A holder starts afresh once the service's time is a minute behind its own, which runs a little ahead. */
-const noteMinted = (request, client, minted) =>
-  checker.minted(request, client, minted, { mayStartAfresh: highestOffsetMs - offsetMs > 45_000 });
+/** A holder may start afresh if its last id has been a minute ahead of the service. A reply's age counts too. */
+function noteMinted(request, client, minted) {
+  const last = lastMints.get(client);
+  const leadMs = last && last.time - Math.min(last.serviceTime, ...moves.slice(last.moves));
+  checker.minted(request, client, minted, { mayStartAfresh: leadMs > 55_000 });
+  const { timestamp } = decode(minted.at(-1), checker.layout);
+  lastMints.set(client, { time: timestamp, serviceTime: Date.now() + offsetMs, moves: moves.length });
+}
 
 const mintSome = (client) => Array.from({ length: 1 + below(30) }, () => client.mintSync());
 
@@ -113,7 +121,7 @@ async function strike() {
       random() < 0.15
         ? 20_000 + below(random() < 0.2 ? DAY_MS : 60_000)
         : -below([10, 1000, 10_000][below(3)]);
-    highestOffsetMs = Math.max(highestOffsetMs, offsetMs);
+    moves.push(Date.now() + offsetMs);
     victim.moveClock(offsetMs);
   };
   for (let kills = 1; kills <= Number(values.kills); kills++) {

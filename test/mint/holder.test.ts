@@ -286,6 +286,21 @@ describe("time", () => {
     expect(rig.ask(false)).toMatchObject({ days: 1, after: 0 });
   });
 
+  test.each([
+    [60_000, ["day", 60_001, 1]],
+    [60_001, ["day", 0, 1]],
+  ])("a fresh start after an id of %i ms keeps their order if it can", (ms, next) => {
+    const rig = withDays().at(ms);
+    rig.take();
+    rig
+      .at(ms + 900, 900)
+      .grant(HOUR, [])
+      .at(ms + 1800, 1800)
+      .grant(0, [])
+      .grant(0, threeDays());
+    expect(rig.take(1, "any")).toEqual(next);
+  });
+
   test("a burst lease is a fresh start too, if days are refused", () => {
     expect(
       corrected(HOUR)
