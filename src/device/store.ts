@@ -67,8 +67,12 @@ function behind(service: LeaseSource, change: Change): LeaseSource {
   ): Promise<void> {
     const kept = await change((spares) => ({ spares: refresh(spares, now, deviceTime, leases[0]) }));
     if (!kept || sparesUntil(kept.spares) >= (leases.at(-1)?.until ?? after)) return;
-    const more = await service({ days, width: 1, after: sparesUntil(kept.spares) }, call);
-    await change((spares) => ({ spares: add(spares, more.leases as DayLease[]) }));
+    const keptUntil = sparesUntil(kept.spares);
+    const more = await service({ days, width: 1, after: keptUntil }, call);
+    // If the store was emptied meanwhile, later days alone would look like a clock that was set back.
+    await change((spares) =>
+      sparesUntil(spares) < keptUntil ? undefined : { spares: add(spares, more.leases as DayLease[]) },
+    );
   }
 
   async function askDays(request: LeaseRequest, call: Call): Promise<Grant> {

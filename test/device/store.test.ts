@@ -129,6 +129,14 @@ test("a clock that is set back repeats nothing, and a week later there is nothin
   await expect(device.open(down)).rejects.toEqual(coded("network"));
 });
 
+test("a store that is cleared while it is topped up does not end up with later days alone", async () => {
+  const device = createDevice();
+  await device.open();
+  sleepFor(device, DAY);
+  await device.open((url) => void (url.searchParams.get("after") > 0 && device.records.clear()));
+  await expect(device.open(down)).rejects.toEqual(coded("network"));
+});
+
 test("a tab with leases of its own leaves the store alone", async () => {
   const device = createDevice();
   const { client, service } = await device.open();
