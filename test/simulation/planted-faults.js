@@ -84,7 +84,7 @@ export const PLANTED = [
   ["grant leases that do not shuffle", "steady", DAYS, "Math.min(lane - 1, MAX_MASK)", "width - 1"],
   ["keep the old leases on starting afresh", "wander", HOLDER, "MAX_ERROR_MS) this.#startAfresh();", "MAX_ERROR_MS) { const { days, burst } = this.#hand; this.#startAfresh(); Object.assign(this.#hand, { days, burst }); }"],
   ["never start afresh", "wander", HOLDER, "MAX_ERROR_MS) this.#startAfresh();", "MAX_ERROR_MS);"],
-  ["start afresh at any step back", "wander", HOLDER, "this.#actedAt - this.#clock.now > MAX_ERROR_MS", "this.#actedAt - this.#clock.now > 0"],
+  ["start afresh at any step back", "wander", HOLDER, "this.#actedAt - this.#clock.now > MAX_ERROR_MS", "this.#actedAt - this.#clock.now > 0", "this.#hand.emptied(this.#clock.now + MAX_ERROR_MS)", "new Hand()"],
   ["mint any distance ahead", "tabs", HOLDER, "const lastStart = now + MAX_ERROR_MS;", "const lastStart = now + 100 * MAX_ERROR_MS;"],
   ["renew day leases too late", "outage", "mint/day-supply.ts", "MARGIN_HOURS = 4", "MARGIN_HOURS = -8"],
   ["keep no reserve", "outage", HAND, "Math.ceil(RESERVE_IDS / rate)", "1"],
