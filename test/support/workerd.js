@@ -113,6 +113,8 @@ export function siteAt(url) {
         ...(key && { Authorization: `Bearer ${key}` }),
         ...(address && { "CF-Connecting-IP": address }),
         ...(json && { "Content-Type": "application/json" }),
+        // After a reply that left the body unread, workerd may drop the connection under the next request.
+        ...((json || init.body) && { Connection: "close" }),
         ...headers,
       },
       ...init,
