@@ -1,5 +1,17 @@
 import { IN_WORKERS, sleep } from "./runtime.ts";
 
+/** What `work` gives. If that takes over `ms`, what `late` gives, or else undefined. */
+export function within<T, Late = undefined>(
+  ms: number,
+  work: PromiseLike<T>,
+  late?: () => Promise<Late>,
+): Promise<T | Late> {
+  return new Promise((resolve, reject) => {
+    const timer = setTimeout(() => resolve(late?.() as Promise<Late>), ms);
+    work.then(resolve, reject).then(() => clearTimeout(timer));
+  });
+}
+
 /** The time that one call has left. Sleeps count too, so it ends even if the clock stands still. */
 export class Deadline {
   readonly #endsAt: number;
@@ -17,14 +29,6 @@ export class Deadline {
   sleep(ms: number): Promise<void> {
     this.#unsleptMs -= ms;
     return sleep(ms);
-  }
-
-  /** Settles as `work` does, or rejects with `late()` at the deadline. */
-  race<T>(work: PromiseLike<T>, late: () => Error): Promise<T> {
-    return new Promise((resolve, reject) => {
-      const timer = setTimeout(() => reject(late()), this.leftMs);
-      work.then(resolve, reject).then(() => clearTimeout(timer));
-    });
   }
 
   /**

@@ -6,7 +6,7 @@ import type { Layout, Pair } from "../id/layout.ts";
 import type { LeaseSource } from "../mint/source.ts";
 import type { Settings } from "./options.ts";
 import { readDayLeases, readIds, readLayout, readLease, readPair } from "./replies.ts";
-import { bindingTransport, httpTransport, timedOut } from "./transport.ts";
+import { bindingTransport, httpTransport, timeOut } from "./transport.ts";
 import type { Binding, ClientOptions, Place, SyncCallOptions } from "./types.ts";
 
 /** How long a request holds up the next, where sharing one saves little. */
@@ -52,9 +52,7 @@ export function connect(options: ClientOptions, { notation, timeoutMs }: Setting
   return {
     async ids(count, call, deadline) {
       notePlace(call);
-      const share = await merge(count, deadline, call.waitUntil);
-      if (!share) throw timedOut();
-      const [ids, offset] = share;
+      const [ids, offset] = (await merge(count, deadline, call.waitUntil)) ?? (await timeOut());
       return ids.slice(offset, offset + count);
     },
 

@@ -1,4 +1,4 @@
-import type { Deadline } from "../calls/deadline.ts";
+import { type Deadline, within } from "../calls/deadline.ts";
 import { isErrorCode } from "../calls/retry.ts";
 import { type ErrorCode, SnowflakeError } from "../id/error.ts";
 import type { Binding, ClientOptions, Place } from "./types.ts";
@@ -14,8 +14,8 @@ export interface Transport {
   layout(deadline: Deadline): Promise<unknown>;
 }
 
-export function timedOut(): SnowflakeError {
-  return new SnowflakeError("timeout", "no answer in time");
+export async function timeOut(): Promise<never> {
+  throw new SnowflakeError("timeout", "no answer in time");
 }
 
 export function badReply(what: string, retryAfterMs?: number): SnowflakeError {
@@ -52,7 +52,7 @@ export function httpTransport(options: ClientOptions): Transport {
     );
     const url = `${base}/${path}?${query}`.replace(/\?$/, "");
     const controller = new AbortController();
-    return deadline.race(exchange(url, method, controller.signal), timedOut).catch((error) => {
+    return within(deadline.leftMs, exchange(url, method, controller.signal), timeOut).catch((error) => {
       controller.abort();
       throw coded(error);
     });
@@ -71,7 +71,7 @@ export function httpTransport(options: ClientOptions): Transport {
 export function bindingTransport(binding: Binding, near: () => Place | undefined): Transport {
   async function send(call: () => PromiseLike<unknown>, deadline: Deadline): Promise<unknown> {
     try {
-      return await deadline.race(call(), timedOut);
+      return await within(deadline.leftMs, call(), timeOut);
     } catch (error) {
       // The service's refusals cross a binding as "code: detail".
       const [, code = "", detail = ""] = /^(\w+): (.*)/s.exec((error as Error).message) ?? [];

@@ -1,5 +1,5 @@
-import { Deadline } from "../calls/deadline.ts";
-import { timedOut } from "../client/transport.ts";
+import { within } from "../calls/deadline.ts";
+import { timeOut } from "../client/transport.ts";
 import type { Store } from "../client/types.ts";
 import type { DayLease } from "../core/lease.ts";
 import type { ErrorCode, SnowflakeError } from "../id/error.ts";
@@ -22,8 +22,6 @@ const STORAGE_DEADLINE_MS = 3000;
 /** Any other error is the service's own answer, which the store must not hide. */
 const UNREACHABLE: ErrorCode[] = ["network", "timeout", "bad_reply", "pair_unavailable"];
 
-const within = <T>(ms: number, work: Promise<T>): Promise<T> => new Deadline(ms).race(work, timedOut);
-
 export function createStore(update: Update): Store {
   return { behind: (service, scope) => behind(service, (change) => changeSpares(update, scope, change)) };
 }
@@ -44,7 +42,7 @@ async function changeSpares<T extends { spares: Spares }>(
       result = change(fromRecord(record));
       return result && toRecord(result.spares);
     });
-    await within(STORAGE_DEADLINE_MS, updating);
+    await within(STORAGE_DEADLINE_MS, updating, timeOut);
     return result;
   } catch {
     return undefined;
@@ -78,7 +76,7 @@ function behind(service: LeaseSource, change: Change): LeaseSource {
   async function askDays(request: LeaseRequest, call: Call): Promise<Grant> {
     const asking = service(request, call);
     if (!isOnSpares) {
-      const error = await within(PATIENCE_MS, asking).then(
+      const error = await within(PATIENCE_MS, asking, timeOut).then(
         () => undefined,
         (thrown: SnowflakeError) => thrown,
       );

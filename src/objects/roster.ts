@@ -1,3 +1,4 @@
+import { within } from "../calls/deadline.ts";
 import type { Refusal } from "../core/terms.ts";
 import type { Report } from "./report.ts";
 
@@ -51,20 +52,12 @@ export class Roster {
         limit: PAGE_SIZE,
       }),
     ];
-    let timer: ReturnType<typeof setTimeout> | null = null;
-    const timeUp = new Promise<undefined>((resolve) => {
-      timer = setTimeout(resolve, ANSWER_MS);
-    });
     const pairs = await Promise.all(
       rows.map(async ([key, row]) => {
         const name = key.slice(PAIR_PREFIX.length);
-        return {
-          name,
-          report: await Promise.race([this.#reportOf(name, row).catch(() => undefined), timeUp]),
-        };
+        return { name, report: await within(ANSWER_MS, this.#reportOf(name, row)).catch(() => undefined) };
       }),
     );
-    clearTimeout(timer);
     return { pairs, continuesAfter: pairs[PAGE_SIZE - 1]?.name };
   }
 

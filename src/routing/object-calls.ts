@@ -1,4 +1,4 @@
-import { Deadline } from "../calls/deadline.ts";
+import { Deadline, within } from "../calls/deadline.ts";
 import { retry } from "../calls/retry.ts";
 import type { Refusal } from "../core/terms.ts";
 import { SnowflakeError } from "../id/error.ts";
@@ -44,14 +44,6 @@ export async function askObject<P extends PromiseLike<object>>(
   const answer = (await within(OBJECT_DEADLINE_MS, trying)) ?? failureOf(subject, log);
   if ("code" in answer) throw errorOf(subject, answer as Refusal);
   return answer as Accepted<P>;
-}
-
-/** What `work` gives, or undefined if it takes over `ms`. */
-export function within<T>(ms: number, work: Promise<T>): Promise<T | undefined> {
-  return new Promise((resolve, reject) => {
-    const timer = setTimeout(() => resolve(undefined), ms);
-    work.then(resolve, reject).then(() => clearTimeout(timer));
-  });
 }
 
 /** Logs a call that threw `error`, or never answered, and gives the refusal that stands for it. */

@@ -1,4 +1,4 @@
-import type { Deadline } from "../calls/deadline.ts";
+import { type Deadline, within } from "../calls/deadline.ts";
 import type { ClockPolicy, Refusal, Terms } from "../core/terms.ts";
 import type { Pair } from "../id/layout.ts";
 import type { EventLog } from "../log/events.ts";
@@ -6,7 +6,7 @@ import { sequencerName } from "../objects/format.ts";
 import type { Sequencer, Served } from "../objects/sequencer.ts";
 import { STUB_OPTIONS } from "../objects/stubs.ts";
 import type { Settings } from "../settings/settings.ts";
-import { errorOf, failureOf, OBJECT_DEADLINE_MS, tryObject, within } from "./object-calls.ts";
+import { errorOf, failureOf, OBJECT_DEADLINE_MS, tryObject } from "./object-calls.ts";
 import type { Need } from "./shortages.ts";
 
 /** What every client of an isolate shares. */

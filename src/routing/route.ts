@@ -1,9 +1,9 @@
-import { Deadline } from "../calls/deadline.ts";
+import { Deadline, within } from "../calls/deadline.ts";
 import type { WaitUntil } from "../calls/runtime.ts";
 import type { Refusal } from "../core/terms.ts";
 import type { SnowflakeError } from "../id/error.ts";
 import { Health, troubleIn } from "./health.ts";
-import { errorOf, failureOf, within } from "./object-calls.ts";
+import { errorOf, failureOf } from "./object-calls.ts";
 import type { Answer, Destination, Job, PairClient, Wiring } from "./pair-client.ts";
 import type { Placement } from "./placement.ts";
 import { type Need, Shortages } from "./shortages.ts";
