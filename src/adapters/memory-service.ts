@@ -7,7 +7,7 @@ import { notationOf } from "../id/encoding.ts";
 import { invalid } from "../id/error.ts";
 import type { Layout, Pair, Shape } from "../id/layout.ts";
 import { idsOf } from "../id/run-text.ts";
-import { DAY_MS } from "../id/time.ts";
+import { DAY_MS, dayOf } from "../id/time.ts";
 
 /** The pairs that services take in turn. One that comes round again goes on where it was. */
 interface Rota {
@@ -85,7 +85,7 @@ export class MemoryService implements Binding {
  */
 function takePair(shape: Shape, now: number): { index: number; sequence: Sequence } {
   const pairs = shape.datacenters * shape.workers;
-  const day = pairs > 1 ? Math.floor(now / DAY_MS) : 0;
+  const day = pairs > 1 ? dayOf(now) : 0;
   const name = `${shape.epoch} ${shape.bits} ${day}`;
   const home = globalThis as { [ROTAS]?: Record<string, Rota> };
   home[ROTAS] ??= {};

@@ -1,5 +1,6 @@
 import { contains } from "../core/lease.ts";
 import type { Notation } from "../id/encoding.ts";
+import { unpack } from "../id/layout.ts";
 import type { Held } from "../mint/hand.ts";
 
 /** Eight hours of burst leases, or years of day leases. */
@@ -23,15 +24,6 @@ export class Proofs {
   find(text: string, { digits }: Notation): string | undefined {
     const values = Array.from(`${text}`.slice(0, MAX_ID_LENGTH), (digit) => BigInt(digits.indexOf(digit)));
     const id = values.reduce((sum, value) => sum * BigInt(digits.length) + value, 0n);
-    return [...this.#leases].find((lease) => {
-      const { epoch, lowBits, workers, sequences } = lease.shape;
-      const low = Number(id % (1n << lowBits));
-      return contains(lease, {
-        timestamp: epoch + Number(id >> lowBits),
-        datacenter: Math.floor(low / sequences / workers),
-        worker: Math.floor(low / sequences) % workers,
-        sequence: low % sequences,
-      });
-    })?.proof;
+    return [...this.#leases].find((lease) => contains(lease, unpack(lease.shape, id)))?.proof;
   }
 }

@@ -3,7 +3,7 @@ import { createMerger } from "../calls/merger.ts";
 import { retry } from "../calls/retry.ts";
 import { SAFE_COUNT } from "../core/limits.ts";
 import type { Layout, Pair } from "../id/layout.ts";
-import type { LeaseSource } from "../mint/source.ts";
+import { burstGrant, type LeaseSource } from "../mint/source.ts";
 import type { Settings } from "./options.ts";
 import { readDayLeases, readIds, readLayout, readLease, readPair } from "./replies.ts";
 import { bindingTransport, httpTransport, timeOut } from "./transport.ts";
@@ -63,8 +63,7 @@ export function connect(options: ClientOptions, { notation, timeoutMs }: Setting
       const deadline = new Deadline(timeoutMs);
       const fields = { width, ...(await pairOf(deadline)) };
       if (days) return readDayLeases(await transport.dayLeases({ days, after, ...fields }, deadline));
-      const lease = readLease(await transport.lease(fields, deadline));
-      return { now: lease.from, leases: [lease] };
+      return burstGrant(readLease(await transport.lease(fields, deadline)));
     },
   };
 }

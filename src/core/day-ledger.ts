@@ -1,5 +1,5 @@
 import type { Shape } from "../id/layout.ts";
-import { DAY_MS } from "../id/time.ts";
+import { DAY_MS, dayOf } from "../id/time.ts";
 import { lanesOf } from "./lanes.ts";
 import type { Slice } from "./lease.ts";
 import { MAX_STRIDE } from "./limits.ts";
@@ -55,8 +55,6 @@ export interface DayRequest {
 }
 
 export type DaySlice = Required<Slice>;
-
-const dayOf = (time: number): number => Math.floor(time / DAY_MS);
 
 /** When the last lease of a request at `now` ends: with what is left of today, it covers `days` and one more. */
 export function horizonOf(now: number, days: number): number {

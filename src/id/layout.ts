@@ -61,3 +61,16 @@ export function pack(shape: Shape, time: number, pair: Pair, sequence: number): 
   const low = (pair.datacenter * shape.workers + pair.worker) * shape.sequences + sequence;
   return firstIdAt(shape, time) | BigInt(low);
 }
+
+/** The inverse of `pack`. A value that is too large for the layout gets a time from `endsAt` on. */
+export function unpack(shape: Shape, id: bigint): Pair & { timestamp: number; sequence: number } {
+  const { epoch, lowBits, workers, sequences } = shape;
+  const low = Number(id % (1n << lowBits));
+  const pair = Math.floor(low / sequences);
+  return {
+    timestamp: epoch + Number(id >> lowBits),
+    datacenter: Math.floor(pair / workers),
+    worker: pair % workers,
+    sequence: low % sequences,
+  };
+}

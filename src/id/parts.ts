@@ -2,7 +2,7 @@ import { write } from "./encoding.ts";
 import { checkWhole, invalid, mustBe } from "./error.ts";
 import { type Format, resolveFormat } from "./format.ts";
 import { LAST_COUNTED_ID } from "./known-layouts.ts";
-import { firstIdAt, type Pair, pack, type Shape } from "./layout.ts";
+import { firstIdAt, type Pair, pack, type Shape, unpack } from "./layout.ts";
 import { checkKeys, type Optional, optionIn } from "./options.ts";
 import { digitsOf, unwrap } from "./pasted.ts";
 import { cleanValueOf, type Id, readId } from "./read.ts";
@@ -35,20 +35,11 @@ export function decode(id: Id, ...format: Optional<Format>): Decoded {
       `id ${value} has no time in it: ${name} ids as small as ${lastCounted} came from a counter`,
     );
   }
-  const timestamp = shape.epoch + Number(value >> shape.lowBits);
+  const { timestamp, datacenter, worker, sequence } = unpack(shape, value);
   if (timestamp >= shape.endsAt) {
     throw mustBe("id", `below 2^${shape.totalBits} in the layout ${shape.bits}`, id);
   }
-  const low = Number(value - firstIdAt(shape, timestamp));
-  const pair = Math.floor(low / shape.sequences);
-  return {
-    id: value.toString(),
-    timestamp,
-    time: formatTime(timestamp),
-    datacenter: Math.floor(pair / shape.workers),
-    worker: pair % shape.workers,
-    sequence: low % shape.sequences,
-  };
+  return { id: value.toString(), timestamp, time: formatTime(timestamp), datacenter, worker, sequence };
 }
 
 /** With `id` and `time`, so that what `decode` gave can be given back. */

@@ -11,6 +11,9 @@ type Edge = "start" | "end";
 export const DAY_MS = 86_400_000;
 const MINUTE_MS = 60_000;
 
+/** The UTC day of a time, counted from 1970. */
+export const dayOf = (time: number): number => Math.floor(time / DAY_MS);
+
 /** As ms these are 1973 and 2286. A number outside them was meant as something else. */
 const LEAST_MS = 1e11;
 const MOST_MS = 1e13 - 1;

@@ -10,11 +10,16 @@ export interface LeaseRequest {
 }
 
 export interface Grant {
-  /** The service's time, in Unix ms. For a burst lease, its `from` is all that is known of it. */
+  /** The service's time, in Unix ms. */
   readonly now: number;
   readonly leases: readonly Lease[];
   /** Day leases from a device's store, to use only until the service answers. */
   readonly isSpare?: boolean;
+}
+
+/** A burst lease comes without the service's time, so its `from` stands for that. */
+export function burstGrant(lease: Lease): Grant {
+  return { now: lease.from, leases: [lease] };
 }
 
 /** What a call lends to the holder, which outlives it. */

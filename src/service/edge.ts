@@ -2,7 +2,7 @@ import { Deadline } from "../calls/deadline.ts";
 import type { DayLeases, Lease } from "../core/lease.ts";
 import type { Issued } from "../id/run.ts";
 import { Keeper } from "../mint/keeper.ts";
-import type { Call, Grant, LeaseRequest } from "../mint/source.ts";
+import { burstGrant, type Call, type Grant, type LeaseRequest } from "../mint/source.ts";
 
 /** More than an isolate has requests for. A wider lease would let one caller's batches drain a pair's lane. */
 const MAX_WIDTH = 64;
@@ -20,9 +20,7 @@ export interface EdgeCall extends Call {
 }
 
 async function askFor({ days, width, after }: LeaseRequest, call: EdgeCall): Promise<Grant> {
-  if (days) return call.askDays({ days, width, after, stride: STRIDE });
-  const lease = await call.ask(width);
-  return { now: lease.from, leases: [lease] };
+  return days ? call.askDays({ days, width, after, stride: STRIDE }) : burstGrant(await call.ask(width));
 }
 
 /** Mints `source=edge` ids from the isolate's own leases. */

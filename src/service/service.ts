@@ -5,7 +5,7 @@ import type { DayLeases, Lease, Slice } from "../core/lease.ts";
 import { invalid, SnowflakeError } from "../id/error.ts";
 import type { Layout, Pair } from "../id/layout.ts";
 import type { Issued } from "../id/run.ts";
-import { DAY_MS, formatTime } from "../id/time.ts";
+import { dayOf, formatTime } from "../id/time.ts";
 import { EventLog } from "../log/events.ts";
 import { Destinations, type Origin } from "../routing/destinations.ts";
 import { IdFetcher } from "../routing/fetcher.ts";
@@ -131,7 +131,7 @@ export class Service {
       throw new SnowflakeError("no_lease_available", detail, { retryAfterMs: dayLeasesFrom - now });
     }
 
-    const day = Math.floor(Math.max(now, after) / DAY_MS);
+    const day = dayOf(Math.max(now, after));
     const need = { kind: "day", width, isAnonymous, stride, day } as const;
     const { pair, grant } = await this.#take<DaySlice[]>(need, fields, caller, (stub, terms) =>
       stub.grantDays(terms, { days, after, stride, width, isAnonymous }),
