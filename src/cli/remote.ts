@@ -1,4 +1,5 @@
-import { type ErrorCode, invalid, SnowflakeError } from "../id/error.ts";
+import { bodyOf } from "../client/transport.ts";
+import { invalid, SnowflakeError } from "../id/error.ts";
 
 /** A deployment to call, as `createClient` takes it. */
 export interface Remote {
@@ -45,17 +46,9 @@ export async function send(
           `${url} cannot be reached: ${error.cause?.code ?? error.cause ?? error}`,
         );
   });
-  const body = (await reply.json().catch(() => null)) as { code?: unknown; detail?: unknown } | null;
-  if (reply.ok && body) return body;
-
-  const retryAfterMs = Number(reply.headers.get("Retry-After")) * 1000 || undefined;
-  if (typeof body?.code === "string" && typeof body.detail === "string") {
-    throw new SnowflakeError(body.code as ErrorCode, body.detail, { retryAfterMs });
-  }
   const location = reply.headers.get("Location");
-  throw new SnowflakeError(
-    reply.status === 404 ? "not_found" : "bad_reply",
-    `${url}${path} gave status ${reply.status} and ${location ? `a redirect to ${location}` : "no reply of snowflake-edge"}`,
-    { retryAfterMs },
-  );
+  const found = location ? `a redirect to ${location}` : "no reply of snowflake-edge";
+  const code = reply.status === 404 ? "not_found" : "bad_reply";
+  const detail = `${url}${path} gave status ${reply.status} and ${found}`;
+  return bodyOf(reply, (retryAfterMs) => new SnowflakeError(code, detail, { retryAfterMs }));
 }

@@ -28,6 +28,15 @@ function coded(cause: unknown): SnowflakeError {
   return cause instanceof SnowflakeError ? cause : new SnowflakeError("network", `${cause}`, { cause });
 }
 
+/** The JSON of a success. Otherwise it throws the service's error, or `foreign()` if something else answered. */
+export async function bodyOf(reply: Response, foreign: (retryAfterMs?: number) => Error): Promise<unknown> {
+  const body = (await reply.json().catch(() => null)) as { code?: unknown; detail?: unknown } | null;
+  if (reply.ok && body) return body;
+  const retryAfterMs = Number(reply.headers.get("Retry-After")) * 1000 || undefined;
+  if (typeof body?.code !== "string" || typeof body.detail !== "string") throw foreign(retryAfterMs);
+  throw new SnowflakeError(body.code as ErrorCode, body.detail, { retryAfterMs });
+}
+
 export function httpTransport(options: ClientOptions): Transport {
   const base = `${options.url}`.trim().replace(/\/+$/, "");
 
@@ -35,14 +44,7 @@ export function httpTransport(options: ClientOptions): Transport {
     const headers = new Headers(options.headers);
     if (options.apiKey) headers.set("Authorization", `Bearer ${options.apiKey.trim()}`);
     const reply = await (options.fetch ?? fetch)(url, { method, headers, signal });
-    const body = (await reply.json().catch(() => null)) as { code?: unknown; detail?: unknown } | null;
-    if (reply.ok && body) return body;
-    const retryAfterMs = Number(reply.headers.get("Retry-After")) * 1000 || undefined;
-    if (typeof body?.code !== "string" || typeof body.detail !== "string") {
-      throw badReply(`status ${reply.status}`, retryAfterMs);
-    }
-
-    throw new SnowflakeError(body.code as ErrorCode, body.detail, { retryAfterMs });
+    return bodyOf(reply, (retryAfterMs) => badReply(`status ${reply.status}`, retryAfterMs));
   }
 
   // Fields go in the query, so that a browser without a key needs no preflight.
