@@ -1,7 +1,7 @@
-import { verify } from "hono/jwt";
 import { contains, type Lease } from "../core/lease.ts";
 import type { Encoding } from "../id/encoding.ts";
 import { decode, isId } from "../id/parts.ts";
+import { leaseIn } from "../proof/token.ts";
 
 export interface VerifyOptions {
   /** How the id is written: the `encoding` of the client that minted it. Default decimal. */
@@ -60,19 +60,10 @@ async function leaseOf(proof: string, keys: string[]): Promise<Lease | undefined
   const known = remembered.get(proof);
   if (known && keys.includes(known.key)) return known.lease;
   for (const key of keys) {
-    const lease = await claimsOf(proof, key);
+    const lease = await leaseIn(proof, key);
     if (!lease) continue;
     if (remembered.size >= MAX_REMEMBERED) remembered.delete(remembered.keys().next().value as string);
     remembered.set(proof, { key, lease });
     return lease;
   }
-}
-
-async function claimsOf(proof: string, key: string): Promise<Lease | undefined> {
-  // Given as text, a key that holds the word PUBLIC or PRIVATE would be taken for a PEM file.
-  const bytes = new TextEncoder().encode(key);
-  const hmac = await crypto.subtle.importKey("raw", bytes, { name: "HMAC", hash: "SHA-256" }, false, [
-    "verify",
-  ]);
-  return (await verify(proof, hmac, "HS256").catch(() => undefined)) as Lease | undefined;
 }

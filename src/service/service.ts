@@ -7,6 +7,7 @@ import type { Layout, Pair } from "../id/layout.ts";
 import type { Issued } from "../id/run.ts";
 import { dayOf, formatTime } from "../id/time.ts";
 import { EventLog } from "../log/events.ts";
+import { signed } from "../proof/token.ts";
 import { Destinations, type Origin } from "../routing/destinations.ts";
 import { IdFetcher } from "../routing/fetcher.ts";
 import type { Answer, Destination, Job } from "../routing/pair-client.ts";
@@ -16,7 +17,6 @@ import { Edge } from "./edge.ts";
 import type { Env } from "./env.ts";
 import { type Fields, type FieldsOf, fieldsFor } from "./fields.ts";
 import { Nodes } from "./nodes.ts";
-import { signed } from "./signing.ts";
 
 /** The request at hand. */
 export interface Caller extends Origin {
