@@ -2,9 +2,7 @@ import { Deadline } from "../calls/deadline.ts";
 import { IN_WORKERS } from "../calls/runtime.ts";
 import { MAX_COUNT } from "../core/limits.ts";
 import { checkWhole, SnowflakeError } from "../id/error.ts";
-import type { Issued } from "../id/run.ts";
 import { idsOf } from "../id/run-text.ts";
-import type { Held } from "../mint/hand.ts";
 import type { Manner } from "../mint/holder.ts";
 import { Keeper } from "../mint/keeper.ts";
 import { Queue } from "../mint/queue.ts";
@@ -38,7 +36,7 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
   const remote = connect(options, settings);
   const source =
     options.store?.behind(remote.leases, [url, node, datacenter, worker].join()) ?? remote.leases;
-  const buffer = new IdBuffer();
+  const buffer = new IdBuffer(notation);
   // An answer may show that the buffered ids are misdated.
   const keeper = new Keeper<CallOptions>({ days, width, widest: Infinity }, source, () => buffer.clear());
   const { holder } = keeper;
@@ -50,11 +48,6 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
   const withDefaults = (call?: CallOptions): CallOptions =>
     call ? { ...call, waitUntil: call.waitUntil ?? waitUntil } : plainCall;
 
-  function textOf(issued: Issued): string[] {
-    proofs.note(issued.pair as Held);
-    return idsOf(issued, notation);
-  }
-
   let bufferedManner: Manner | undefined;
   function mintNow(manner: Manner, call?: CallOptions): string | undefined {
     // Ids that were minted in another manner may be too far ahead for this one.
@@ -65,7 +58,9 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
     if (manner !== bufferedManner) buffer.clear();
     bufferedManner = manner;
     const issued = keeper.take(1, buffer.nextSize, manner, withDefaults(call));
-    return issued && buffer.refill(textOf(issued), issued.run, holder.now);
+    if (!issued) return;
+    proofs.note(issued);
+    return buffer.refill(issued, holder.now);
   }
 
   function check(call?: CallOptions): void {
@@ -100,9 +95,10 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
       checkWhole("count", count, 1, MAX_COUNT);
       // Buffered ids would be lower than these, whether they were made before the wait or during it.
       buffer.clear();
-      const issued = await queue.mint(count, call, deadline, () => check(call));
+      const runs = await queue.mint(count, call, deadline, () => check(call));
       buffer.clear();
-      return ([] as string[]).concat(...issued.map(textOf));
+      for (const issued of runs) proofs.note(issued);
+      return ([] as string[]).concat(...runs.map((issued) => idsOf(issued, notation)));
     });
 
   let keepAlive: ReturnType<typeof setInterval> | undefined;

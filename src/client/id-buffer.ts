@@ -1,4 +1,6 @@
-import type { Run } from "../id/run.ts";
+import type { Notation } from "../id/encoding.ts";
+import type { Issued } from "../id/run.ts";
+import { RunText } from "../id/run-text.ts";
 
 /** The most ids that are minted before they are asked for. */
 const MAX_IDS = 512;
@@ -7,42 +9,51 @@ const MAX_IDS = 512;
 const MAX_SHARE = 1 / 8;
 
 /**
- * Minted ids that are already text, good until the clock passes their date. In a burst, most calls then
- * cost one clock reading and nothing else.
+ * Ids that were minted before they were asked for, good until the clock passes their date. In a burst,
+ * most calls then cost one clock reading and little else.
  */
 export class IdBuffer {
-  #ids: string[] = [];
-  #next = 0;
+  readonly #notation: Notation;
+  #text!: RunText;
+  #count = 0;
+  #left = 0;
   #madeAt = 0;
   #leadMs = 0;
   #mostNext = 1;
 
+  constructor(notation: Notation) {
+    this.#notation = notation;
+  }
+
   take(): string | undefined {
-    return this.#next < this.#ids.length && this.#isFresh ? this.#ids[this.#next++] : undefined;
+    if (this.#left === 0 || !this.#isFresh()) return;
+    this.#left--;
+    return this.#text.next();
   }
 
   /** How many ids to mint next: twice the last time, if those were all taken in time. */
   get nextSize(): number {
-    return (
-      (this.#next === this.#ids.length && this.#isFresh && Math.min(this.#next * 2, this.#mostNext)) || 1
-    );
+    return (this.#left === 0 && this.#isFresh() && Math.min(this.#count * 2, this.#mostNext)) || 1;
   }
 
-  /** Replaces the ids with those of `run`, which was minted at `now`, and takes the first. */
-  refill(ids: string[], { time, width, stride = 1 }: Run, now: number): string | undefined {
-    this.#ids = ids;
-    this.#next = 1;
+  /** Replaces the ids with `issued`, which were minted at `now`, and takes the first. */
+  refill(issued: Issued, now: number): string {
+    const { time, count, width, stride = 1 } = issued.run;
+    this.#text = new RunText(issued, this.#notation);
+    this.#count = count;
+    this.#left = count - 1;
     this.#madeAt = Date.now();
     this.#leadMs = Math.max(0, time - now);
     this.#mostNext = Math.min(MAX_IDS, Math.floor((1 + this.#leadMs / stride) * width * MAX_SHARE));
-    return ids[0];
+    return this.#text.next();
   }
 
   clear(): void {
-    this.#ids = [];
+    this.#count = 0;
+    this.#left = 0;
   }
 
-  get #isFresh(): boolean {
+  #isFresh(): boolean {
     const ageMs = Date.now() - this.#madeAt;
     return ageMs >= 0 && ageMs <= this.#leadMs;
   }

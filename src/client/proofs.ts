@@ -1,6 +1,7 @@
 import { contains } from "../core/lease.ts";
 import type { Notation } from "../id/encoding.ts";
 import { unpack } from "../id/layout.ts";
+import type { Issued } from "../id/run.ts";
 import type { Held } from "../mint/hand.ts";
 
 /** Eight hours of burst leases, or years of day leases. */
@@ -14,7 +15,8 @@ export class Proofs {
   /** The most recently used is last. */
   readonly #leases = new Set<Held>();
 
-  note(lease: Held): void {
+  note({ pair }: Issued): void {
+    const lease = pair as Held;
     if (!lease.proof) return;
     const leases = this.#leases;
     leases.delete(lease);

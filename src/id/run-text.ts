@@ -30,22 +30,45 @@ export function blockAt(issued: Issued, index: number, notation: Notation): Bloc
 /** Every two digits of each encoding, listed on first use. */
 const tailsOf: Record<string, string[]> = {};
 
+/** Writes a run's ids one by one, converting only the first of each block. */
+export class RunText {
+  readonly #issued: Issued;
+  readonly #notation: Notation;
+  readonly #tails: string[];
+  #index = 0;
+  #head = "";
+  #tail = 0;
+  #blockEnd = 0;
+
+  constructor(issued: Issued, notation: Notation) {
+    const { name, digits } = notation;
+    tailsOf[name] ??= [...digits].flatMap((high) => [...digits].map((low) => high + low));
+    this.#issued = issued;
+    this.#notation = notation;
+    this.#tails = tailsOf[name];
+  }
+
+  /** It must not be called once the run's ids are all written. */
+  next(): string {
+    const index = this.#index++;
+    return index < this.#blockEnd ? this.#head + this.#tails[++this.#tail] : this.#startBlock(index);
+  }
+
+  #startBlock(index: number): string {
+    // Ids that each have a millisecond to themselves share no digits.
+    if (this.#issued.run.width === 1) return idAt(this.#issued, index, this.#notation);
+    const { text, tail, count } = blockAt(this.#issued, index, this.#notation);
+    this.#head = text.slice(0, -2);
+    this.#tail = tail;
+    this.#blockEnd = index + count;
+    return text;
+  }
+}
+
 export function idsOf(issued: Issued, notation: Notation): string[] {
-  const { name, digits } = notation;
-  tailsOf[name] ??= [...digits].flatMap((high) => [...digits].map((low) => high + low));
-  const tails = tailsOf[name];
+  const text = new RunText(issued, notation);
   // Pushed, not sized up front: an array that began with holes takes twice as long to cross a binding.
   const ids: string[] = [];
-  while (ids.length < issued.run.count) {
-    // Ids that each have a millisecond to themselves share no digits.
-    if (issued.run.width === 1) {
-      ids.push(idAt(issued, ids.length, notation));
-      continue;
-    }
-    const { text, tail, count } = blockAt(issued, ids.length, notation);
-    const head = text.slice(0, -2);
-    ids.push(text);
-    for (let i = 1; i < count; i++) ids.push(head + tails[tail + i]);
-  }
+  while (ids.length < issued.run.count) ids.push(text.next());
   return ids;
 }
