@@ -17,7 +17,12 @@ const varied = (pathOf) => Array.from({ length: 50 }, (_, i) => pathOf(i));
 
 /** Single requests, beside the yardsticks. */
 export function requests({ rounds, seconds }) {
-  return withWorkers({ service: product(), yardsticks: YARDSTICKS }, async ({ service, yardsticks }) => {
+  const workers = {
+    service: product(),
+    yardsticks: YARDSTICKS,
+    inClass: { entry: "test/bench/yardsticks-in-class.js" },
+  };
+  return withWorkers(workers, async ({ service, yardsticks, inClass }) => {
     const on =
       (site, path, connections, key = KEY) =>
       () =>
@@ -34,6 +39,7 @@ export function requests({ rounds, seconds }) {
       {
         bare: on(yardsticks, "/bare", 64),
         empty: on(yardsticks, "/empty", 64),
+        inClass: on(inClass, "/empty", 64),
         plain: on(yardsticks, "/plain", 64),
         id: counted,
         stranger: on(service, "/id", 64, null),
@@ -66,6 +72,7 @@ export function requests({ rounds, seconds }) {
       [
         row("*Hono route with no middleware*", "bare"),
         row("*Empty route*", "empty"),
+        ofEmpty("*Empty route in a Worker that offers RPC*", "inClass"),
         row("*Plain design*", "plain"),
         row("*Empty object call*, 1", "call"),
         ofPlain("`/id`, one pair", "id"),
