@@ -61,7 +61,8 @@ function gistOf(name: string): string {
 
 /** How many letters must be added, dropped or changed, or swapped with the next. It stops counting at `limit`. */
 function slipsBetween(a: string, b: string, limit = 3): number {
-  if (a === b || limit === 0) return 0;
+  if (a === b) return 0;
+  if (Math.abs(a.length - b.length) >= limit) return limit;
   if (a[0] === b[0]) return slipsBetween(a.slice(1), b.slice(1), limit);
   const rest = (x: number, y: number): number => slipsBetween(a.slice(x), b.slice(y), limit - 1);
   const isSwap = a[0] === b[1] && a[1] === b[0];
