@@ -80,6 +80,13 @@ test("no id is dated before the epoch or after now, and a refusal costs nothing"
   expect(() => idAt(T)).toThrow(refused(/no id left/));
 });
 
+test("a layout that has run out takes its last millisecond, and no later one", () => {
+  const layout = { epoch: T, bits: "10,5,5,12" };
+  const idAt = createBackfill({ ...PAIR, ...layout });
+  expect(decode(idAt(T + 1023), layout).timestamp).toBe(T + 1023);
+  expect(() => idAt(T + 1024)).toThrow(refused(/^time must be in the past/));
+});
+
 test.each([
   [undefined, /^options must be a plain object/],
   [{ datacenter: 1 }, /^worker must be a whole number from 0 to 31/],
