@@ -1,5 +1,6 @@
 import { Hono } from "hono";
 import { quote, SnowflakeError } from "../id/error.ts";
+import { readFields } from "../service/read-fields.ts";
 import { serviceOf } from "../service/service.ts";
 import { type Asked, limitAnonymous } from "./anonymous.ts";
 import { type App, type Context, HttpCaller, log } from "./context.ts";
@@ -9,7 +10,7 @@ import { openApiDocument } from "./openapi.ts";
 import { PAGE } from "./page.generated.ts";
 import { problem } from "./problem.ts";
 import { jsonReply } from "./replies.ts";
-import { BodyTooLarge, requestFields } from "./request-fields.ts";
+import { BodyTooLarge, bodyEntries, hasBody, urlEntries } from "./request-fields.ts";
 import { METHODS, ROUTES, type Route } from "./routes.ts";
 
 export const app = new Hono<App>({ strict: false });
@@ -23,7 +24,9 @@ app.onError((error, c) => withCors(c, failed(error)));
 async function serve(route: Route, c: Context): Promise<Response> {
   const service = serviceOf(c.env);
   const hasKey = await authorize(c, service.settings, route.access);
-  const fields = await requestFields(c, route.path, service.fields[route.fields]);
+  const entries = urlEntries(c, route.path);
+  if (hasBody(c)) entries.push(...(await bodyEntries(c)));
+  const fields = readFields(service.fields[route.fields], entries);
   const caller = new HttpCaller(c, !hasKey);
   if (route.access === "caller" && !hasKey) {
     await limitAnonymous(c.env, service.settings, fields as Asked, caller.address);

@@ -1,6 +1,6 @@
 import { bodyLimit } from "hono/body-limit";
 import { invalid, SnowflakeError } from "../id/error.ts";
-import { type Entry, type Read, readFields, type Schema } from "../service/read-fields.ts";
+import type { Entry } from "../service/read-fields.ts";
 import type { Context } from "./context.ts";
 import { runMiddleware } from "./middleware.ts";
 
@@ -19,26 +19,25 @@ const limitBody = bodyLimit({
   },
 });
 
-/** The checked fields of a request that matched the route `path`. */
-export function requestFields<S extends Schema>(
-  c: Context,
-  path: string,
-  schema: S,
-): Read<S> | Promise<Read<S>> {
-  if (c.req.method === "GET" || !c.req.raw.body) return readFields(schema, urlEntries(c, path));
-  return bodyEntries(c).then((entries) => readFields(schema, [...urlEntries(c, path), ...entries]));
+/** The fields in the query and the path of a request that matched the route `path`, repeats included. */
+export function urlEntries(c: Context, path: string): Entry[] {
+  const { url } = c.req;
+  const entries: Entry[] = path.includes(":") ? Object.entries(c.req.param()) : [];
+  const queryAt = url.indexOf("?");
+  if (queryAt >= 0) {
+    new URLSearchParams(url.slice(queryAt)).forEach((value, name) => {
+      entries.push([name, value]);
+    });
+  }
+  return entries;
 }
 
-/** The fields in the path and the query, repeats included. */
-function urlEntries(c: Context, path: string): Entry[] {
-  const { url } = c.req;
-  const queryAt = url.indexOf("?");
-  const query = queryAt < 0 ? [] : [...new URLSearchParams(url.slice(queryAt))];
-  return path.includes(":") ? [...Object.entries(c.req.param()), ...query] : query;
+export function hasBody({ req }: Context): boolean {
+  return req.method !== "GET" && req.raw.body !== null;
 }
 
 /** The fields of a JSON or form body. */
-async function bodyEntries(c: Context): Promise<Entry[]> {
+export async function bodyEntries(c: Context): Promise<Entry[]> {
   const bytes = await bodyOf(c);
   const text = new TextDecoder().decode(bytes).trim();
   if (!text) return [];
