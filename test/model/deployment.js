@@ -31,7 +31,8 @@ export class Deployment {
       fetch(url, { method = "GET" } = {}) {
         usage.requests++;
         const address = `198.51.100.${Math.floor(clock.random() * 250)}`;
-        const request = { url, method, cf: CF, headers: new Headers({ "CF-Connecting-IP": address }) };
+        const headers = new Headers({ "CF-Connecting-IP": address });
+        const request = { url, method, cf: CF, headers, body: null };
         return enter(MODEL.callerTripMs / 2, (service) => service.fetch(request));
       },
     };
