@@ -51,12 +51,12 @@ export function clientWith(options: ClientOptions, start?: Grant): Client {
   let bufferedManner: Manner | undefined;
   function mintNow(manner: Manner, call?: CallOptions): string | undefined {
     // Ids that were minted in another manner may be too far ahead for this one.
-    return (manner === bufferedManner && buffer.take()) || refill(manner, call);
+    if (manner !== bufferedManner) buffer.clear();
+    bufferedManner = manner;
+    return buffer.take() ?? refill(manner, call);
   }
 
   function refill(manner: Manner, call?: CallOptions): string | undefined {
-    if (manner !== bufferedManner) buffer.clear();
-    bufferedManner = manner;
     const issued = keeper.take(1, buffer.nextSize, manner, withDefaults(call));
     if (!issued) return;
     proofs.note(issued);

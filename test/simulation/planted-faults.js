@@ -92,7 +92,7 @@ export const PLANTED = [
   ["drop a step back, and count it again", "steady", "mint/clock.ts", "this.local = wall + this.#leaptBackMs;", "this.#leaptBackMs += Math.max(0, this.local - wall - this.#leaptBackMs); this.local = wall + this.#leaptBackMs;"],
   ["never doubt the time", "storm", "mint/clock.ts", "Math.abs(leapMs) > LEAP_MS", "false"],
   ["give out stale ids from the buffer", "", "client/id-buffer.ts", "ageMs <= this.#leadMs", "true"],
-  ["keep the buffer past a batch", "storm", "client/client.ts", "      buffer.clear();", "", "      buffer.clear();", "", "if (manner !== bufferedManner) buffer.clear();", "", "(manner === bufferedManner && buffer.take())", "buffer.take()"],
+  ["keep the buffer past a batch", "storm", "client/client.ts", "      buffer.clear();", "", "      buffer.clear();", "", "if (manner !== bufferedManner) buffer.clear();", ""],
   ["serve waiting callers out of turn", "storm", "mint/queue.ts", "for (const order of this.#orders)", "for (const order of [...this.#orders].reverse())"],
   ["keep a batch's first ids on starting afresh", "wander", "mint/queue.ts", "order.issued.splice(0)", "[]"],
   ["learn the time from day leases only", "takeover", HOLDER, 'this.#clock.state !== "trusted" && this.dayRenewal.failures > 0', "false"],
