@@ -39,7 +39,7 @@ test("mintSync runs a minute ahead and no further, and ready waits until it has 
 });
 
 test("after a burst to the end of its only lease, it asks again when a new one can help", async () => {
-  const { client, service } = await readyClient({ days: 0 });
+  const { client, service } = await readyClient({ days: 0, width: 16 });
   const { ids } = drain(client.mintSync);
   expect(timeOf(ids.at(-1))).toBe(NOW + 59_999);
   await expect(settled(client.ready())).rejects.toEqual(coded("lease_exhausted"));
@@ -47,7 +47,7 @@ test("after a burst to the end of its only lease, it asks again when a new one c
   await pass(19_000);
   await settled(client.ready());
   expectRising([ids.at(-1), client.mintSync()]);
-  expect(before).toBeLessThanOrEqual(2);
+  expect(before).toBe(2);
   expect(service.requests.length).toBeLessThanOrEqual(4);
 });
 
@@ -92,13 +92,13 @@ test("50,000 mints take an eighth of a lane", async () => {
 
 test("a steady load keeps its width from one lease to the next", async () => {
   const { client, service } = await readyClient();
-  await inTurn(700, async () => (await pass(100)) && times(450, client.mintSync));
+  await inTurn(700, async () => (await pass(100)) && times(500, client.mintSync));
   expect(asked(service)).toEqual(["days", 16, 16, 16]);
 });
 
 test("a load that the day lease carries takes no burst lease", async () => {
   const { client, service } = await readyClient();
-  await inTurn(50, async () => (await pass(250)) && times(200, client.mintSync));
+  await inTurn(50, async () => (await pass(250)) && times(240, client.mintSync));
   expect(asked(service)).toEqual(["days"]);
 });
 

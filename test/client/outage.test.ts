@@ -40,7 +40,7 @@ test.each([
   "with days: %i and stride %i, it outlasts an outage of that long from any moment (%d)",
   async (days, stride, random) => {
     Math.random = () => random;
-    for (let hours = 0; hours < 30; hours += 3) {
+    for (let hours = 0; hours < 30; hours++) {
       const { client, service } = await readyClient(
         { days },
         { stride, sleptMs: Date.now() - NOW - performance.now() },
